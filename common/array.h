@@ -1,0 +1,56 @@
+/* A growing array of any type. All zeros is an empty one. */
+#ifndef COMMON_ARRAY_H
+#define COMMON_ARRAY_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ARRAY(type)                     \
+	struct {                        \
+		type *items;            \
+		size_t count, capacity; \
+	}
+
+bool array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
+
+/* False when memory runs out; the array is then unchanged. */
+#define array_reserve(array, wanted)                               \
+	((wanted) <= (array)->capacity ||                          \
+	 array_grow(&(array)->items, &(array)->capacity, (wanted), \
+		    sizeof(__typeof__(*(array)->items))))
+
+/* Appends a value. False when memory runs out. */
+#define array_push(array, ...)                                                              \
+	(array_reserve(array, (array)->count + 1)                                           \
+		 ? ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true) \
+		 : false)
+
+/* Appends zeroed items until there are at least `wanted`. False when memory runs out. */
+#define array_extend(array, wanted)                                                                \
+	((wanted) <= (array)->count || (array_reserve(array, wanted) &&                            \
+					array_zero_tail((array)->items, &(array)->count, (wanted), \
+							sizeof(__typeof__(*(array)->items)))))
+
+static inline bool array_zero_tail(void *items, size_t *count, size_t wanted, size_t item_size)
+{
+	memset((char *)items + *count * item_size, 0, (wanted - *count) * item_size);
+	*count = wanted;
+	return true;
+}
+
+#define array_for_each(item, array)                            \
+	for (__typeof__((array)->items) item = (array)->items; \
+	     item && item < (array)->items + (array)->count; item++)
+
+#define array_sort(array, compare)                                                \
+	((array)->count > 1 ? qsort((array)->items, (array)->count,               \
+				    sizeof(__typeof__(*(array)->items)), compare) \
+			    : (void)0)
+
+#define array_free(array) (free((array)->items), (void)memset((array), 0, sizeof(*(array))))
+
+/* For comparison functions: -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

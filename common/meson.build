@@ -1,0 +1,7 @@
+common = static_library(
+  'common',
+  files('arena.c', 'array.c', 'buffer.c', 'heap.c', 'interner.c', 'map.c', 'spelling.c'),
+  include_directories: source_includes,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)

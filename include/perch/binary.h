@@ -1,0 +1,49 @@
+/* Looking names up in an ELF file, to place a watchpoint or a probe. It needs no session. */
+#ifndef PERCH_BINARY_H
+#define PERCH_BINARY_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+struct perch_binary;
+
+enum perch_symbol_kind {
+	PERCH_SYMBOL_FUNCTION,
+	PERCH_SYMBOL_VARIABLE,
+	PERCH_SYMBOL_THREAD_LOCAL,
+	PERCH_SYMBOL_INDIRECT_FUNCTION, /* an ifunc: the address is that of its resolver */
+	PERCH_SYMBOL_INLINED,		/* exists only inside other functions, and has no address */
+	PERCH_SYMBOL_MARKER,		/* a USDT marker, named "provider:name" */
+};
+
+struct perch_symbol {
+	enum perch_symbol_kind kind;
+	const char *name; /* demangled, without parameters */
+	const char *linkage_name;
+	const char *file; /* the source file of a file-local symbol, or NULL */
+	uint64_t address; /* as linked */
+	uint64_t offset;  /* in the file; 0 if it has no bytes there */
+	uint64_t size;
+	uint64_t semaphore_offset; /* of a marker, in the file; or 0 */
+};
+
+/* Its separate debug file is used too, if one is installed. */
+PERCH_API struct perch_binary *perch_binary_open(const char *path, struct perch_error **error);
+PERCH_API void perch_binary_close(struct perch_binary *binary);
+
+/*
+ * The symbols that match a name or glob, linkage or demangled, with or without parameters.
+ * The list ends with NULL, and lasts as long as the binary. Inlined functions are searched
+ * only if nothing else matches.
+ */
+PERCH_API const struct perch_symbol *const *
+perch_binary_find(struct perch_binary *binary, const char *pattern, struct perch_error **error);
+
+/* The linked address of the file's first byte: subtract it from where that is mapped for the bias.
+ */
+PERCH_API uint64_t perch_binary_base(const struct perch_binary *binary);
+
+PERCH_END_DECLS
+
+#endif

@@ -1,0 +1,46 @@
+/* Reading perf.data, from any version of perf, simpleperf or perch. */
+#ifndef PERCH_FILE_H
+#define PERCH_FILE_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+/* Owned by its session. */
+struct perch_file;
+
+/*
+ * Makes a recording the session's source. It may be in file, pipe or directory form, and
+ * compressed whole; "-" is standard input. One that is damaged or unfinished gives every whole
+ * record, and a warning among the session's notes.
+ */
+PERCH_API struct perch_file *perch_file_open(struct perch_session *session, const char *path,
+					     struct perch_error **error);
+
+/* Kept up to date as records are read. */
+struct perch_file_status {
+	const char *form;	 /* "file", "pipe" or "directory" */
+	const char *compression; /* NULL if there is none */
+	bool foreign_byte_order;
+	bool complete;	     /* false if it was cut short, or its recorder never finished it */
+	uint64_t size_bytes; /* 0 if unknown */
+	uint64_t read_bytes;
+	uint64_t skipped_records; /* unknown or malformed */
+	uint64_t skipped_bytes;	  /* of hardware trace */
+};
+
+PERCH_API const struct perch_file_status *perch_file_status(const struct perch_file *file);
+
+struct perch_record_count {
+	uint32_t type;	  /* PERF_RECORD_* */
+	const char *name; /* NULL for an unknown type */
+	uint64_t count;
+};
+
+/* The record types met so far. NULL past the last one. */
+PERCH_API const struct perch_record_count *perch_file_record_count(const struct perch_file *file,
+								   size_t index);
+
+PERCH_END_DECLS
+
+#endif

@@ -1,0 +1,22 @@
+/* All of libperch. Start with base.h, which has the conventions. */
+#ifndef PERCH_PERCH_H
+#define PERCH_PERCH_H
+
+#include <perch/base.h>
+#include <perch/binary.h>
+#include <perch/capture.h>
+#include <perch/counter.h>
+#include <perch/error.h>
+#include <perch/event.h>
+#include <perch/file.h>
+#include <perch/record.h>
+#include <perch/session.h>
+#include <perch/slot.h>
+#include <perch/spec.h>
+#include <perch/stack.h>
+#include <perch/symbol.h>
+#include <perch/target.h>
+#include <perch/thread.h>
+#include <perch/writer.h>
+
+#endif

@@ -1,0 +1,42 @@
+/* Event specs in the syntax of perf, and the events that this machine offers. */
+#ifndef PERCH_SPEC_H
+#define PERCH_SPEC_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+/* One event, as the kernel wants it. */
+struct perch_spec {
+	const char *name;		    /* canonical, with modifiers, or its name= term */
+	const struct perf_event_attr *attr; /* zero beyond attr->size */
+	const char *pmu;		    /* "software", "tracepoint", "cpu_core", ... */
+	const char *filter;		    /* of a tracepoint or function event, or NULL */
+	const char *unit;		    /* of count * scale; "" for a plain count */
+	double scale;
+	const struct perch_spec *leader; /* of its {group}, or NULL */
+};
+
+struct perch_spec_list;
+
+struct perch_spec_options {
+	size_t size;
+	const char *sysfs; /* in place of /sys */
+};
+
+/*
+ * Parses "cycles:u,{instructions,branches},sched:sched_*". A glob gives a spec for each match,
+ * and a generic event on a hybrid processor one for each core type.
+ */
+PERCH_API struct perch_spec_list *perch_spec_list_parse(const char *text,
+							const struct perch_spec_options *options,
+							struct perch_error **error);
+PERCH_API void perch_spec_list_free(struct perch_spec_list *list);
+
+/* NULL past the last one. */
+PERCH_API const struct perch_spec *perch_spec_list_get(const struct perch_spec_list *list,
+						       size_t index);
+
+PERCH_END_DECLS
+
+#endif

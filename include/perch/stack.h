@@ -1,0 +1,44 @@
+/* The call stack of a sample. */
+#ifndef PERCH_STACK_H
+#define PERCH_STACK_H
+
+#include <perch/base.h>
+#include <perch/symbol.h>
+
+PERCH_BEGIN_DECLS
+
+/* Why a stack ends where it does. The numbers are stored in recordings. */
+enum perch_stack_end {
+	PERCH_STACK_COMPLETE,	    /* it reached the thread's first function */
+	PERCH_STACK_NOT_RECORDED,   /* the sample has an address and no user stack */
+	PERCH_STACK_COPY_ENDED,	    /* the stack went on past the bytes that were copied */
+	PERCH_STACK_NO_UNWIND_INFO, /* code with neither CFI nor a frame pointer */
+	PERCH_STACK_NO_BINARY,	    /* a binary is missing, or is not the one recorded */
+	PERCH_STACK_BAD_FRAME,	    /* a rule led to an impossible frame */
+	PERCH_STACK_CHAIN_ENDED,    /* the kernel's frame-pointer chain stopped short */
+	PERCH_STACK_TOO_DEEP,
+	PERCH_STACK_SHED, /* the recorder dropped the stack bytes to keep up */
+};
+
+/* A phrase for users, such as "the stack was deeper than the copy". */
+PERCH_API const char *perch_stack_end_text(enum perch_stack_end end);
+
+/* Innermost first. No frame is ever guessed. */
+struct perch_stack {
+	size_t depth;
+	size_t kernel_depth;	   /* how many of the first frames are not user code */
+	const uint64_t *addresses; /* as recorded: those of callers are return addresses */
+	const struct perch_location *const *locations; /* those of callers lie in the call */
+	enum perch_stack_end end;
+};
+
+/*
+ * The stack of the session's current record, unwound now if it holds raw stack bytes. Valid
+ * until the next record; its locations last as long as the session. Never NULL: it is empty
+ * if the record is not a sample.
+ */
+PERCH_API const struct perch_stack *perch_session_stack(struct perch_session *session);
+
+PERCH_END_DECLS
+
+#endif

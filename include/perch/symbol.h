@@ -1,0 +1,71 @@
+/*
+ * Modules, locations and their names. Names are looked up when you ask, and remembered. All of
+ * it is valid as long as the session. Names come from untrusted files and may hold any byte.
+ */
+#ifndef PERCH_SYMBOL_H
+#define PERCH_SYMBOL_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+enum perch_module_kind {
+	PERCH_MODULE_UNKNOWN, /* addresses that no known mapping covers */
+	PERCH_MODULE_USER,    /* a program, a library or the vDSO */
+	PERCH_MODULE_KERNEL,  /* a kernel or one of its modules */
+	PERCH_MODULE_JIT,
+};
+
+/* One binary, however many processes map it. */
+struct perch_module {
+	uint32_t id; /* dense, from 0 */
+	enum perch_module_kind kind;
+	const char *name;     /* "libc.so.6", "[kernel.kallsyms]", "[unknown]" */
+	const char *path;     /* as it was mapped */
+	const char *build_id; /* in hex; "" if unknown */
+};
+
+/* One place in a module. Equal places are the same object. */
+struct perch_location {
+	uint32_t id; /* dense, from 0: an index for your own tables */
+	const struct perch_module *module;
+	uint64_t offset; /* in the module's file; the address itself where there is no file */
+};
+
+struct perch_frame {
+	/* Demangled, without parameters or version; "xz+0x4a10" in stripped code; or "[unknown]".
+	 */
+	const char *name;
+	const char *linkage_name; /* as the binary has it; NULL if it has none */
+	uint64_t start;		  /* of the function, on the scale of a location's offset */
+	uint64_t size;		  /* 0 if unknown, and for an inlined function */
+	const char *file;	  /* NULL if unknown or not asked for */
+	uint32_t line;
+	const struct perch_frame *inlined_into; /* NULL for a function that really was called */
+};
+
+/* The function that contains the location, from symbol tables alone. Never NULL. */
+PERCH_API const struct perch_frame *perch_location_function(const struct perch_location *location);
+
+/* The innermost frame there, with source lines and inlining. May read debug data. Never NULL. */
+PERCH_API const struct perch_frame *perch_location_source(const struct perch_location *location);
+
+/* What a process has at a user address now. NULL only when memory runs out. */
+PERCH_API const struct perch_location *perch_process_locate(struct perch_process *process,
+							    uint64_t address);
+
+/* The name of the static variable at an address, and how far into it that is; or NULL. */
+PERCH_API const char *perch_process_variable(struct perch_process *process, uint64_t address,
+					     uint64_t *offset);
+
+/* Another place in the same module. NULL only when memory runs out. */
+PERCH_API const struct perch_location *perch_module_locate(const struct perch_module *module,
+							   uint64_t offset);
+
+/* Copies code from the module's binary. Fails if that is missing, or is not the one recorded. */
+PERCH_API bool perch_module_read(const struct perch_module *module, uint64_t offset, void *buffer,
+				 size_t size, struct perch_error **error);
+
+PERCH_END_DECLS
+
+#endif

@@ -1,0 +1,47 @@
+/* What to observe: a command, running tasks, CPUs or a cgroup. */
+#ifndef PERCH_TARGET_H
+#define PERCH_TARGET_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+/* A child process that waits before exec, so that events are in place for its first instruction. */
+struct perch_command;
+
+/* argv[0] is looked up in PATH now: a missing command is PERCH_ERROR_NOT_FOUND. */
+PERCH_API struct perch_command *perch_command_new(const char *const argv[],
+						  struct perch_error **error);
+
+/* Lets it exec, and fails if the exec did. */
+PERCH_API bool perch_command_start(struct perch_command *command, struct perch_error **error);
+
+PERCH_API pid_t perch_command_pid(const struct perch_command *command);
+
+/* Waits for its end. Returns the status as a shell would: the exit code, or 128 plus the signal. */
+PERCH_API int perch_command_wait(struct perch_command *command);
+
+/* A command that never started is ended; one that runs is left running. */
+PERCH_API void perch_command_free(struct perch_command *command);
+
+/*
+ * Give tasks (command, pids, tids), or all_tasks, or cgroup; `cpus` narrows any of them, and
+ * alone means all tasks on those CPUs. With nothing set the target is the calling thread.
+ * Threads and processes that a target task starts are included, unless no_inherit is set.
+ */
+struct perch_target_options {
+	size_t size;
+	const struct perch_command *command; /* observed from its exec */
+	const pid_t *pids;		     /* processes, with the threads that already run */
+	size_t pid_count;
+	const pid_t *tids; /* single threads */
+	size_t tid_count;
+	bool all_tasks;
+	bool no_inherit;
+	const char *cpus;   /* "0,2-3" */
+	const char *cgroup; /* absolute, or relative to the cgroup mount */
+};
+
+PERCH_END_DECLS
+
+#endif

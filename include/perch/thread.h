@@ -1,0 +1,27 @@
+/*
+ * Threads and processes. A thread is valid until its tid is used again or some time after its
+ * exit record; a process until its last thread has gone. Private data has a hook for that moment.
+ */
+#ifndef PERCH_THREAD_H
+#define PERCH_THREAD_H
+
+#include <perch/base.h>
+
+PERCH_BEGIN_DECLS
+
+/* The thread that has this id now, or NULL. */
+PERCH_API struct perch_thread *perch_session_find_thread(const struct perch_session *session,
+							 pid_t tid);
+
+PERCH_API pid_t perch_thread_tid(const struct perch_thread *thread);
+
+/* Its current name, or NULL if unknown. Valid as long as the session. */
+PERCH_API const char *perch_thread_comm(const struct perch_thread *thread);
+
+PERCH_API struct perch_process *perch_thread_process(const struct perch_thread *thread);
+
+PERCH_API pid_t perch_process_pid(const struct perch_process *process);
+
+PERCH_END_DECLS
+
+#endif

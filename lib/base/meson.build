@@ -1,0 +1,6 @@
+lib_sources += files(
+  'error.c',
+  'io.c',
+  'options.c',
+  'version.c',
+)

@@ -1,0 +1,10 @@
+/* Reaching tracefs without changing the system's mounts. */
+#ifndef LIB_EVENT_TRACEFS_H
+#define LIB_EVENT_TRACEFS_H
+
+#include <perch/base.h>
+
+/* A descriptor of its root, from a private detached mount if it is not mounted; or -1. */
+int tracefs_open(struct perch_error **error);
+
+#endif

@@ -1,0 +1,30 @@
+lib_sources = []
+foreach part : ['base', 'event', 'record', 'symbol', 'unwind', 'session', 'file', 'capture']
+  subdir(part)
+endforeach
+
+lib_dependencies = [threads, libelf, libdw, libtraceevent, zstd, zlib, lzma, libiberty]
+
+# With its internal symbols, for the unit tests and the fuzzers.
+libperch_internal = static_library(
+  'perch-internal',
+  lib_sources,
+  c_args: ['-DBUILDING_LIBPERCH', '-fno-semantic-interposition'],
+  include_directories: source_includes,
+  dependencies: lib_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+libperch_static = libperch_internal
+
+libperch = shared_library(
+  'perch',
+  link_whole: libperch_internal,
+  link_with: common,
+  dependencies: lib_dependencies,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libperch.map',
+  link_depends: 'libperch.map',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)

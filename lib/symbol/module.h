@@ -1,0 +1,65 @@
+/* The modules of a session. Functions that return one give NULL only when memory runs out. */
+#ifndef LIB_SYMBOL_MODULE_H
+#define LIB_SYMBOL_MODULE_H
+
+#include <libelf.h>
+#include <perch/session.h>
+#include <perch/symbol.h>
+
+#include "common/buffer.h"
+
+struct module_set;
+
+typedef void module_warning(void *context, const char *key, const char *text);
+
+struct module_set *module_set_new(const struct perch_session_options *options, module_warning *warn,
+				  void *context);
+void module_set_free(struct module_set *set);
+
+/* The mappings are of running processes: open files at once, and never use the network. */
+void module_set_go_live(struct module_set *set);
+
+/* A build id that a recording's header gives for a path. */
+void module_set_expect_build_id(struct module_set *set, const char *path, const uint8_t *id,
+				size_t size);
+
+/* The module of a file, or the vDSO, that `pid` maps. Offsets are those in the file. */
+const struct perch_module *module_for_file(struct module_set *set, const struct perch_mmap *mmap,
+					   pid_t pid);
+
+/* The module of a host or guest kernel mapping. Offsets are addresses. */
+const struct perch_module *module_for_kernel(struct module_set *set, const struct perch_mmap *mmap,
+					     enum perch_mode mode);
+
+/* For addresses of this mode that no mapping covers. Offsets are addresses. */
+const struct perch_module *module_for_unmapped(struct module_set *set, enum perch_mode mode);
+
+/*
+ * The JIT code of one process image, named by its perf map or jitdump. `generation` tells apart
+ * the images that have had this pid.
+ */
+const struct perch_module *module_for_jit(struct module_set *set, pid_t pid, uint32_t generation);
+
+/* Whether a mapping announces a jitdump file, which is then given to the process's JIT module. */
+bool jitdump_is_marker(const struct perch_mmap *mmap);
+void jit_add_dump(const struct perch_module *jit, const struct perch_mmap *marker);
+
+/* JIT addresses are reused, so the time matters. *lasting: the answer holds for all later times. */
+const struct perch_location *jit_locate(const struct perch_module *jit, uint64_t address,
+					uint64_t time_ns, bool *lasting);
+
+/* The binary and its separate debug file; NULL if missing, or not the one that was recorded. */
+Elf *module_elf(const struct perch_module *module);
+Elf *module_debug_elf(const struct perch_module *module);
+
+/* The linked address of an offset in the file. */
+bool module_address(const struct perch_module *module, uint64_t offset, uint64_t *address);
+
+/* The variable that lies `distance` bytes after where file offset `anchor` is mapped, or NULL. */
+const char *module_variable(const struct perch_module *module, uint64_t anchor, int64_t distance,
+			    uint64_t *offset);
+
+typedef void module_visitor(const struct perch_module *module, void *context);
+void module_set_for_each(struct module_set *set, module_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,28 @@
+/* The names that a recording carries, so that it reads the same without its binaries. */
+#ifndef LIB_SYMBOL_STORED_H
+#define LIB_SYMBOL_STORED_H
+
+#include "lib/symbol/module.h"
+
+/* What one file has been given so far. */
+struct name_log;
+
+struct name_log *name_log_new(struct module_set *set);
+void name_log_free(struct name_log *log);
+
+/* The file will need this location's name. Cheap to repeat. */
+void name_log_want(struct name_log *log, const struct perch_location *location);
+
+/*
+ * Appends one self-contained block of at most `limit` bytes, with the functions of locations
+ * wanted since the last one, and variables that were looked up. False when none is left.
+ */
+bool name_log_take_functions(struct name_log *log, struct buffer *block, size_t limit);
+
+/* Appends one block with everything: functions, lines and inlining. Slow; for the file's end. */
+void name_log_take_all(struct name_log *log, struct buffer *block);
+
+/* Reads a block of either kind. False if it is damaged. */
+bool stored_names_load(struct module_set *set, const void *block, size_t size);
+
+#endif

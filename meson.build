@@ -1,0 +1,64 @@
+project(
+  'perch', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+libelf = dependency('libelf')
+libdw = dependency('libdw')
+libtraceevent = dependency('libtraceevent', include_type: 'system')
+zstd = dependency('libzstd')
+zlib = dependency('zlib')
+lzma = dependency('liblzma')
+libiberty = cc.find_library('iberty', static: true)
+ncurses = dependency('ncursesw', include_type: 'system')
+
+# These are large and seldom needed, so they are loaded on first use: only their headers count here.
+have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
+have_libpfm = cc.has_header('perfmon/pfmlib.h', required: get_option('libpfm'))
+have_capstone = cc.has_header('capstone/capstone.h', required: get_option('capstone'))
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPERCH_VERSION="@0@"'.format(meson.project_version()),
+  '-DHAVE_DEBUGINFOD=@0@'.format(have_debuginfod.to_int()),
+  '-DHAVE_LIBPFM=@0@'.format(have_libpfm.to_int()),
+  '-DHAVE_CAPSTONE=@0@'.format(have_capstone.to_int()),
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wundef',
+  '-Wvla',
+  '-Wno-format-nonliteral',
+  '-Wno-missing-field-initializers',
+  '-Wno-unused-parameter',
+  language: 'c',
+)
+
+public_includes = include_directories('include')
+source_includes = include_directories('.', 'include')
+
+subdir('common')
+subdir('lib')
+subdir('tool')
+
+perch = executable(
+  'perch',
+  tool_sources,
+  include_directories: source_includes,
+  link_with: [libperch_static, common],
+  dependencies: lib_dependencies + [ncurses, libm],
+  install: true,
+)
+
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+endif

@@ -1,0 +1,28 @@
+/* What every analysis looks like to the loop that feeds it. */
+#ifndef TOOL_ANALYSIS_ANALYSIS_H
+#define TOOL_ANALYSIS_ANALYSIS_H
+
+#include <perch/perch.h>
+
+/* Embed it as the first member. Make the analysis before the session's first record. */
+struct analysis {
+	void (*add)(struct analysis *analysis, const struct perch_record *record);
+	void (*idle)(struct analysis *analysis); /* live only, a few times a second; may be NULL */
+	void (*finish)(
+		struct analysis *analysis); /* after the last record; frees it; may be NULL */
+	struct analysis *next;		    /* gets the same records afterwards */
+};
+
+static inline void analysis_add(struct analysis *analysis, const struct perch_record *record)
+{
+	for (; analysis; analysis = analysis->next)
+		analysis->add(analysis, record);
+}
+
+void analysis_finish(struct analysis *analysis);
+
+/* Feeds a whole recording, showing progress, and finishes. `analysis` may be NULL. */
+void analyse_file(struct perch_session *session, struct perch_file *file,
+		  struct analysis *analysis);
+
+#endif

@@ -1,0 +1,32 @@
+/* Messages for the user, on stderr. Control characters in them are escaped. */
+#ifndef TOOL_BASE_FATAL_H
+#define TOOL_BASE_FATAL_H
+
+#include <perch/error.h>
+#include <stdlib.h>
+
+#include "common/macros.h"
+
+enum { EXIT_USAGE = 2, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+void say(const char *format, ...) PRINTF_LIKE(1);	/* "perch: ..." */
+void warn_user(const char *format, ...) PRINTF_LIKE(1); /* "perch: warning: ..." */
+
+_Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void die_error(struct perch_error *error); /* status 2 for a usage error, else 1 */
+_Noreturn void die_memory(void);
+
+/* Gives back a pointer or a truth value that can be zero only when memory has run out. */
+#define must(expression)                               \
+	({                                             \
+		__auto_type must_value = (expression); \
+		if (UNLIKELY(!must_value))             \
+			die_memory();                  \
+		must_value;                            \
+	})
+
+/* Zeroed. */
+#define allocate(type, count) ((type *)must(calloc(MAX((size_t)(count), 1), sizeof(type))))
+
+#endif

@@ -1,0 +1,61 @@
+/* A subcommand as data: its parser, help, manual and completion all come from this. */
+#ifndef TOOL_CLI_COMMAND_H
+#define TOOL_CLI_COMMAND_H
+
+#include <stdint.h>
+
+#include "common/array.h"
+
+typedef ARRAY(const char *) string_list;
+
+/* Each names the type of the field that it fills. */
+enum option_type {
+	OPTION_FLAG,	 /* bool */
+	OPTION_TEXT,	 /* const char * */
+	OPTION_LIST,	 /* string_list; the option may be repeated */
+	OPTION_NUMBER,	 /* uint64_t; takes k, M and G as powers of 1000 */
+	OPTION_BYTES,	 /* uint64_t; takes K, M and G as powers of 1024 */
+	OPTION_DURATION, /* uint64_t nanoseconds, from 1.5s, 20ms, 2m; a bare number is seconds */
+	OPTION_PERCENT,	 /* double, as a fraction, from 5% or 5 */
+	OPTION_CHOICE,	 /* int or an enum: the position among the choices in `value` */
+};
+
+struct option_spec {
+	char letter;	  /* or 0 */
+	const char *name; /* the long form; NULL ends a list */
+	/* Its value in help. "a|b" lists choices; FILE, DIR, EVENTS and PIDS are completed. */
+	const char *value;
+	enum option_type type;
+	size_t offset; /* in the group's struct */
+	const char *help;
+};
+
+struct option_group {
+	const char *title;
+	const struct option_spec *options; /* NULL ends a list */
+	size_t offset;			   /* of its struct in the command's settings */
+};
+
+struct arguments {
+	string_list operands;	    /* the words before "--" that are not options */
+	const char *const *command; /* the program to run, NULL-terminated; or NULL */
+};
+
+struct command {
+	const char *name;
+	const char *summary;	 /* one line, lower case */
+	const char *usage;	 /* what follows "perch NAME [OPTIONS] " */
+	const char *description; /* plain paragraphs, for help and the manual */
+	const char *examples;	 /* lines of "COMMAND  # what it does" */
+	const struct option_group *groups;
+	bool takes_operands; /* if not, the first bare word starts the program, as in perf */
+	bool takes_command;
+	size_t settings_size;
+	const void *defaults; /* of the settings; NULL for zeros */
+	int (*run)(void *settings, const struct arguments *arguments);
+};
+
+/* For a value that its option cannot parse alone. Dies, naming the option, if it is bad. */
+uint64_t parse_duration(const char *option, const char *text);
+
+#endif

@@ -1,0 +1,35 @@
+/* Self and total weight, grouped by any keys. Self goes to the real function, not an inlined one.
+ */
+#ifndef TOOL_MODEL_RANKING_H
+#define TOOL_MODEL_RANKING_H
+
+#include "tool/model/selection.h"
+
+enum sort_key {
+	SORT_COMM,
+	SORT_PID,
+	SORT_TID,
+	SORT_CPU,
+	SORT_MODULE,
+	SORT_SYMBOL,
+	SORT_LINE,
+	SORT_MODE,
+	SORT_STATE,
+	SORT_KEY_COUNT
+};
+
+struct rank {
+	/* Where it was first seen; only what the keys name is common to the whole row. */
+	uint32_t entry;
+	uint32_t site; /* NO_ID for an empty stack */
+	uint64_t self;
+	uint64_t total; /* recursion counts once */
+};
+
+typedef ARRAY(struct rank) ranking;
+
+/* `keys` has the bit 1 << key for each. Sorted by self, then total. Free with array_free(). */
+ranking rank_profile(const struct profile *profile, const struct selection *selection,
+		     unsigned keys);
+
+#endif

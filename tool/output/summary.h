@@ -1,0 +1,26 @@
+/* What every result says about the data behind it. */
+#ifndef TOOL_OUTPUT_SUMMARY_H
+#define TOOL_OUTPUT_SUMMARY_H
+
+#include "tool/model/selection.h"
+#include "tool/output/json.h"
+
+/* Losses, throttling, degradations and warnings, a line each; nothing if all is well. */
+void print_caveats(struct out *out, const struct profile *profile);
+
+/* The same on stderr, beside a format that has no place for them. */
+void warn_caveats(const struct profile *profile);
+
+/* The members "lost", "throttles" and "notes". */
+void print_caveats_json(struct json *json, const struct profile *profile);
+
+/* A list of function names, outermost first. */
+void print_stack_json(struct json *json, const char *key, const struct profile *profile,
+		      uint32_t stack);
+
+/* A line for each frame, innermost first, with its source line; at most `limit` unless that is 0.
+ */
+void print_stack_text(struct out *out, const struct profile *profile, uint32_t stack, int indent,
+		      size_t limit);
+
+#endif
