@@ -1,2 +1,4 @@
 tool_sources += files(
+  'histogram.c',
+  'locks.c',
 )

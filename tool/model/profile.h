@@ -10,6 +10,7 @@
 #include <perch/stack.h>
 
 #include "common/interner.h"
+#include "tool/model/locks.h"
 
 #define NO_ID UINT32_MAX
 
@@ -123,6 +124,8 @@ struct profile {
 	ARRAY(struct interval) intervals;
 	ARRAY(struct wakeup) wakeups;
 	ARRAY(struct call) calls;
+
+	lock_list locks; /* the worst first, idle ones included */
 
 	bool has_time;		  /* entries have time_ns: the wall and offcpu views exist */
 	const char *command_line; /* with hostname, NULL if unknown */

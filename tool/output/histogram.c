@@ -1,0 +1,73 @@
+#include "tool/output/histogram.h"
+
+#include "tool/base/text.h"
+
+enum { BAR_COLUMNS = 40 };
+
+static const struct {
+	const char *key, *label;
+	double fraction;
+} percentiles[] = {
+	{"p50_ns", "median", 0.5},
+	{"p90_ns", "90%", 0.9},
+	{"p99_ns", "99%", 0.99},
+	{"max_ns", "longest", 1},
+};
+
+void print_percentiles_text(struct out *out, const struct histogram *histogram)
+{
+	for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
+		uint64_t ns = histogram_percentile(histogram, percentiles[i].fraction);
+
+		out_printf(out, "%s%s %s", i ? ", " : "", percentiles[i].label,
+			   histogram->count ? duration_text(ns).text : "-");
+	}
+}
+
+void print_histogram_text(struct out *out, const struct histogram *histogram, int indent)
+{
+	struct histogram_bar bars[HISTOGRAM_MAX_BARS];
+	size_t count = histogram_bars(histogram, bars);
+	uint64_t tallest = 1;
+
+	for (size_t i = 0; i < count; i++)
+		tallest = MAX(tallest, bars[i].count);
+	for (size_t i = 0; i < count; i++) {
+		out_spaces(out, indent);
+		out_printf(out, "%9s .. %-9s %9s", duration_text(bars[i].from_ns).text,
+			   duration_text(bars[i].to_ns).text, count_text(bars[i].count).text);
+		if (bars[i].count)
+			out_char(out, ' ');
+		for (uint64_t n = 0; n * tallest < bars[i].count * BAR_COLUMNS; n++)
+			out_char(out, '#');
+		out_char(out, '\n');
+	}
+}
+
+static void print_duration(struct json *json, const char *key, bool known, uint64_t ns)
+{
+	if (known)
+		json_unsigned(json, key, ns);
+	else
+		json_null(json, key);
+}
+
+void print_histogram_json(struct json *json, const struct histogram *histogram)
+{
+	struct histogram_bar bars[HISTOGRAM_MAX_BARS];
+	size_t count = histogram_bars(histogram, bars);
+
+	print_duration(json, "min_ns", histogram->count, histogram->min_ns);
+	for (size_t i = 0; i < COUNT_OF(percentiles); i++)
+		print_duration(json, percentiles[i].key, histogram->count,
+			       histogram_percentile(histogram, percentiles[i].fraction));
+	json_array(json, "histogram");
+	for (size_t i = 0; i < count; i++) {
+		json_object(json, NULL);
+		json_unsigned(json, "from_ns", bars[i].from_ns);
+		json_unsigned(json, "to_ns", bars[i].to_ns);
+		json_unsigned(json, "count", bars[i].count);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
