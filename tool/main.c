@@ -1,4 +1,43 @@
-int main(void)
+/* perch: chooses the command to run. */
+#include <perch/base.h>
+#include <stdio.h>
+
+#include "common/spelling.h"
+#include "tool/base/fatal.h"
+#include "tool/cli/help.h"
+#include "tool/cli/parse.h"
+
+static const struct command *named_command(const char *name)
 {
-	return 0;
+	const struct command *command = find_command(name);
+	struct spelling spelling = {name};
+
+	if (command)
+		return command;
+	for (size_t i = 0; commands[i]; i++)
+		spelling_consider(&spelling, commands[i]->name);
+	if (spelling.best[0])
+		die_usage("there is no subcommand '%s'; did you mean '%s'?", name, spelling.best);
+	die_usage("there is no subcommand '%s'; to profile that program, run 'perch -- %s', or see "
+		  "'perch --help'",
+		  name, name);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_command_help(&default_command);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "help") == 0) {
+		print_command_help(argv[2] ? named_command(argv[2]) : &default_command);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
+		printf("perch %s\n", perch_version());
+		return EXIT_SUCCESS;
+	}
+	if (argv[1][0] == '-')
+		return run_command(&default_command, argv + 1);
+	return run_command(named_command(argv[1]), argv + 2);
 }

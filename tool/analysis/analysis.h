@@ -21,6 +21,10 @@ static inline void analysis_add(struct analysis *analysis, const struct perch_re
 
 void analysis_finish(struct analysis *analysis);
 
+/* A new session with a recording as its source. Dies if that cannot be read. */
+struct perch_session *open_recording(const char *path, const struct perch_session_options *options,
+				     struct perch_file **file);
+
 /* Feeds a whole recording, showing progress, and finishes. `analysis` may be NULL. */
 void analyse_file(struct perch_session *session, struct perch_file *file,
 		  struct analysis *analysis);

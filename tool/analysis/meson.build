@@ -1,2 +1,3 @@
 tool_sources += files(
+  'analysis.c',
 )

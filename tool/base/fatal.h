@@ -16,6 +16,7 @@ _Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die_error(struct perch_error *error); /* status 2 for a usage error, else 1 */
 _Noreturn void die_memory(void);
+_Noreturn void die_with_status(int status); /* once the cause has been said */
 
 /* Gives back a pointer or a truth value that can be zero only when memory has run out. */
 #define must(expression)                               \

@@ -1,2 +1,5 @@
 tool_sources += files(
+  'fatal.c',
+  'progress.c',
+  'text.c',
 )

@@ -8,4 +8,7 @@
 void progress_show(const char *activity, uint64_t done, uint64_t total);
 void progress_clear(void);
 
+/* For good: something else is using the terminal. */
+void progress_disable(void);
+
 #endif

@@ -7,8 +7,14 @@
 
 #include "common/buffer.h"
 
+/* The size of the UTF-8 character at `text`, or 0 if it is not one. */
+size_t text_decode(const char *text, uint32_t *character);
+
 /* The size of the printable UTF-8 character at `text`; 0 for a control character or a bad byte. */
 size_t text_printable(const char *text);
+
+/* The size of all the printable characters that `text` starts with. */
+size_t text_printable_run(const char *text);
 
 /* Appends text with whatever is not printable as \xNN, and leaves a terminator after it. */
 void text_escape(struct buffer *buffer, const char *text);

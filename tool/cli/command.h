@@ -4,9 +4,7 @@
 
 #include <stdint.h>
 
-#include "common/array.h"
-
-typedef ARRAY(const char *) string_list;
+#include "tool/cli/value.h"
 
 /* Each names the type of the field that it fills. */
 enum option_type {
@@ -26,8 +24,8 @@ struct option_spec {
 	/* Its value in help. "a|b" lists choices; FILE, DIR, EVENTS and PIDS are completed. */
 	const char *value;
 	enum option_type type;
-	size_t offset; /* in the group's struct */
-	const char *help;
+	size_t offset;	  /* in the group's struct */
+	const char *help; /* NULL hides it: an alias, or a habit from perf */
 };
 
 struct option_group {
@@ -55,7 +53,11 @@ struct command {
 	int (*run)(void *settings, const struct arguments *arguments);
 };
 
-/* For a value that its option cannot parse alone. Dies, naming the option, if it is bad. */
-uint64_t parse_duration(const char *option, const char *text);
+/* The subcommands, ending with NULL; and what runs when none is named. */
+extern const struct command *const commands[];
+extern const struct command default_command;
+
+/* NULL if there is none of that name. */
+const struct command *find_command(const char *name);
 
 #endif

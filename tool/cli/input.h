@@ -4,7 +4,10 @@
 
 #include <perch/perch.h>
 
+#include "tool/analysis/analysis.h"
 #include "tool/cli/command.h"
+
+#define DEFAULT_RECORDING "perf.data"
 
 struct input_options {
 	string_list paths;

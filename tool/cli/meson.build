@@ -1,2 +1,8 @@
 tool_sources += files(
+  'help.c',
+  'input.c',
+  'output.c',
+  'parse.c',
+  'run.c',
+  'value.c',
 )

@@ -1,2 +1,4 @@
 tool_sources += files(
+  'commands.c',
+  'default.c',
 )

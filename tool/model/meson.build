@@ -1,4 +1,5 @@
 tool_sources += files(
   'histogram.c',
   'locks.c',
+  'table.c',
 )

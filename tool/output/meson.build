@@ -1,3 +1,6 @@
 tool_sources += files(
   'histogram.c',
+  'json.c',
+  'out.c',
+  'table.c',
 )

@@ -13,7 +13,7 @@ struct out {
 	char *buffer;
 	int fd;
 	const char *path;
-	bool colour;
+	bool terminal, colour;
 	int columns; /* of the terminal, or 0 */
 	pid_t pager;
 };

@@ -1,0 +1,60 @@
+#include "tool/cli/output.h"
+
+#include <fnmatch.h>
+
+#include "tool/base/fatal.h"
+
+/* The choices are always the first few of enum format. */
+#define OUTPUT_OPTIONS(choices)                                                            \
+	{0,                                                                                \
+	 "format",                                                                         \
+	 choices,                                                                          \
+	 OPTION_TEXT,                                                                      \
+	 offsetof(struct output_options, format),                                          \
+	 "the form of the result (default text, or as the name given to -o implies)"},     \
+	{                                                                                  \
+		'o', "output", "FILE", OPTION_TEXT, offsetof(struct output_options, path), \
+			"write the result to this file"                                    \
+	}
+
+const struct option_spec text_json_option_specs[] = {OUTPUT_OPTIONS("text|json"), {0}};
+const struct option_spec table_option_specs[] = {OUTPUT_OPTIONS("text|json|csv"), {0}};
+const struct option_spec profile_output_option_specs[] = {
+	OUTPUT_OPTIONS("text|json|csv|folded|html|pprof|trace-event"), {0}};
+
+enum format output_format(const struct output_options *options, const struct option_spec *specs)
+{
+	static const struct {
+		const char *pattern, *format;
+	} implied[] = {
+		{"*.trace.json", "trace-event"},
+		{"*.json", "json"},
+		{"*.csv", "csv"},
+		{"*.folded", "folded"},
+		{"*.html", "html"},
+		{"*.htm", "html"},
+		{"*.pprof", "pprof"},
+		{"*.pb.gz", "pprof"},
+	};
+	const char *choices = specs[0].value;
+
+	if (options->format)
+		return parse_choice("--format", options->format, choices);
+	for (size_t i = 0; options->path && i < COUNT_OF(implied); i++)
+		if (fnmatch(implied[i].pattern, options->path, FNM_CASEFOLD) == 0 &&
+		    strstr(choices, implied[i].format))
+			return parse_choice("--format", implied[i].format, choices);
+	return FORMAT_TEXT;
+}
+
+struct out *output_open(const struct output_options *options, enum format format,
+			enum out_default stream)
+{
+	struct out *out =
+		out_open(options->path,
+			 stream == OUT_PAGED_STDOUT && format != FORMAT_TEXT ? OUT_STDOUT : stream);
+
+	if (out->terminal && (format == FORMAT_PPROF || format == FORMAT_HTML))
+		die_usage("this format is not for a terminal; write it to a file with -o");
+	return out;
+}
