@@ -37,6 +37,9 @@ struct event_table {
 /* False when memory runs out. */
 bool event_table_add_id(struct event_table *table, struct perch_event *event, uint64_t id);
 
+/* Id 0 means the first event, and any id means the only one. NULL if it is unknown. */
+struct perch_event *event_table_by_id(const struct event_table *table, uint64_t id);
+
 /* The event that a record in this machine's byte order belongs to, or NULL. */
 struct perch_event *event_table_find(const struct event_table *table,
 				     const struct perf_event_header *header);

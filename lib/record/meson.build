@@ -1,2 +1,6 @@
 lib_sources += files(
+  'decode.c',
+  'event.c',
+  'print.c',
+  'tracepoint.c',
 )

@@ -1,0 +1,43 @@
+/* The format of a tracepoint: its fields, and what is needed to print it. */
+#ifndef LIB_RECORD_TRACEPOINT_H
+#define LIB_RECORD_TRACEPOINT_H
+
+#include "common/arena.h"
+#include "lib/record/event.h"
+
+enum field_storage {
+	FIELD_SCALAR,
+	FIELD_ARRAY,	/* of a fixed size; size 0 runs to the end of the sample */
+	FIELD_DATA_LOC, /* a length and an offset from the start of the sample */
+	FIELD_REL_LOC,	/* a length and an offset from the end of the field */
+};
+
+struct perch_field {
+	const char *name;
+	uint32_t offset, size;
+	enum field_storage storage;
+	bool is_signed, is_text, is_pointer;
+	bool swap;
+};
+
+struct tracepoint {
+	const char *system, *format;
+	size_t format_size;
+	bool big_endian;
+	int long_size;
+	ARRAY(struct perch_field) fields;
+	struct arena strings;
+	struct printer *printer; /* made on first use */
+};
+
+/* The bytes of a field, or those that it points to. NULL if the sample does not hold them. */
+const uint8_t *field_bytes(const struct perch_field *field, const struct perch_sample *sample,
+			   size_t *size);
+
+const struct perch_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name,
+					   size_t length);
+
+void tracepoint_free(struct tracepoint *tracepoint);
+void printer_free(struct printer *printer);
+
+#endif
