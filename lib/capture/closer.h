@@ -1,0 +1,10 @@
+/* Closing descriptors without waiting: the kernel takes tens of milliseconds for each probe. */
+#ifndef LIB_CAPTURE_CLOSER_H
+#define LIB_CAPTURE_CLOSER_H
+
+#include <stddef.h>
+
+/* Closes them here, and leaves the wait to a short-lived process. Sorts `fds`. */
+void close_in_background(int *fds, size_t count);
+
+#endif
