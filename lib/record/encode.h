@@ -7,11 +7,14 @@
 #include "common/buffer.h"
 #include "lib/base/perf_abi.h"
 
+#define RECORD_MAX_SIZE (UINT16_MAX & ~7)
+
 /*
  * Appends a sample, mmap (as MMAP2), comm, fork, exit, switch or lost record, laid out for
- * `attr` and carrying `id`. `stack_end` is as in record_storage.
+ * `attr` and carrying `id`. `stack_end` is as in record_storage. Appends nothing, and gives false,
+ * for any other kind, if it would pass RECORD_MAX_SIZE, and if the buffer has failed.
  */
-void record_encode(struct buffer *buffer, const struct perf_event_attr *attr, uint64_t id,
+bool record_encode(struct buffer *buffer, const struct perf_event_attr *attr, uint64_t id,
 		   const struct perch_record *record, uint32_t stack_end);
 
 #endif

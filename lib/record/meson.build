@@ -3,4 +3,5 @@ lib_sources += files(
   'event.c',
   'print.c',
   'tracepoint.c',
+  'encode.c',
 )

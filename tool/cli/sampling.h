@@ -1,0 +1,29 @@
+/* What a live run samples, and how: the options that `record` and `top` share. */
+#ifndef TOOL_CLI_SAMPLING_H
+#define TOOL_CLI_SAMPLING_H
+
+#include "tool/cli/run.h"
+
+/* Zeros are the default event at 4 kHz, with complete stacks. */
+struct sampling_options {
+	string_list events, filters;
+	const char *frequency;
+	uint64_t period;
+	bool call_graph_flag; /* -g, which asks for what is the default */
+	const char *call_graph;
+	const char *ring_size;
+	bool addresses;
+	bool switches;
+	bool overwrite;
+	bool wall;
+};
+
+/* -e, --filter, -F, -c, -g, --call-graph and -m. */
+extern const struct option_spec sampling_option_specs[];
+
+/* Makes a capture of the run's target the session's source, and adds the events. Dies on failure.
+ */
+struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
+				    const struct sampling_options *options);
+
+#endif
