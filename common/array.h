@@ -12,6 +12,8 @@
 		size_t count, capacity; \
 	}
 
+typedef ARRAY(const char *) string_list;
+
 bool array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
 
 /* False when memory runs out; the array is then unchanged. */

@@ -1,3 +1,7 @@
 tool_sources += files(
   'analysis.c',
+  'importer.c',
+  'samples.c',
+  'load.c',
+  'folded.c',
 )

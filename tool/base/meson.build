@@ -2,4 +2,5 @@ tool_sources += files(
   'fatal.c',
   'progress.c',
   'text.c',
+  'peek.c',
 )

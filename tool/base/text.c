@@ -104,6 +104,14 @@ int text_width(const char *text)
 	return width;
 }
 
+struct short_text id_text(int64_t id)
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%" PRId64, id);
+	return result;
+}
+
 struct short_text count_text(uint64_t count)
 {
 	struct short_text result = {0};

@@ -27,6 +27,7 @@ struct short_text {
 	char text[32];
 };
 
+struct short_text id_text(int64_t id);		 /* 1234567 */
 struct short_text count_text(uint64_t count);	 /* 1,234,567 */
 struct short_text duration_text(uint64_t ns);	 /* 1.23 ms */
 struct short_text size_text(uint64_t bytes);	 /* 4.5 MB */

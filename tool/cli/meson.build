@@ -5,4 +5,5 @@ tool_sources += files(
   'parse.c',
   'run.c',
   'value.c',
+  'subject.c',
 )

@@ -7,8 +7,6 @@
 #include "common/arena.h"
 #include "common/array.h"
 
-typedef ARRAY(const char *) string_list;
-
 uint64_t parse_number(const char *option, const char *text);
 uint64_t parse_bytes(const char *option, const char *text);
 uint64_t parse_duration(const char *option, const char *text);

@@ -1,4 +1,5 @@
 tool_sources += files(
   'commands.c',
   'default.c',
+  'report.c',
 )

@@ -2,4 +2,9 @@ tool_sources += files(
   'histogram.c',
   'locks.c',
   'table.c',
+  'profile.c',
+  'selection.c',
+  'ranking.c',
+  'tree.c',
+  'filter.c',
 )

@@ -13,6 +13,8 @@
 #include "tool/model/locks.h"
 
 #define NO_ID UINT32_MAX
+#define FOLDED_NOTE_KEY "folded"
+#define TRUNCATED_FRAME_NAME "[truncated]"
 
 struct module {
 	const char *name, *path, *build_id;
@@ -49,8 +51,8 @@ struct stack {
 
 /* One for each name that a thread had while it was seen. */
 struct thread {
-	pid_t pid, tid; /* -1 if unknown */
-	const char *comm;
+	pid_t pid, tid;	  /* -1 if unknown */
+	const char *comm; /* NULL if unknown */
 };
 
 enum state { STATE_RUNNING, STATE_RUNQUEUE, STATE_BLOCKED, STATE_UNKNOWN };
@@ -108,6 +110,10 @@ struct note {
 	const char *key, *text;
 };
 
+struct label {
+	const char *key, *value;
+};
+
 /* Start with zeros and the keep_ settings. */
 struct profile {
 	bool keep_timeline, keep_cpus;
@@ -134,6 +140,7 @@ struct profile {
 	uint64_t realtime_offset_ns;
 	uint64_t lost, throttles;
 	ARRAY(struct note) notes;
+	ARRAY(struct label) labels;
 
 	struct interner strings, stacks, module_ids, function_ids, thread_ids;
 	struct entry_index *entry_index;
@@ -152,6 +159,9 @@ uint32_t profile_add_named_site(struct profile *profile, uint32_t function);
 const char *profile_string(struct profile *profile, const char *text);
 void profile_note(struct profile *profile, enum perch_note_kind kind, const char *key,
 		  const char *text);
+
+/* The text of the first note with that key, or NULL. */
+const char *profile_find_note(const struct profile *profile, const char *key);
 
 /* Adds weight to an entry, and a moment to the timeline if that is kept. */
 void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
@@ -174,8 +184,25 @@ static inline struct stack profile_stack(const struct profile *profile, uint32_t
 typedef ARRAY(uint32_t) id_list;
 void profile_stack_functions(const struct profile *profile, uint32_t stack, id_list *functions);
 
+/* Equal for functions that a reader takes for one, though their modules differ in path or build. */
+struct function_identity {
+	const char *name, *module_name;
+	uintptr_t inlined;
+};
+
+static inline struct function_identity function_identity(const struct profile *profile, uint32_t id)
+{
+	const struct function *function = &profile->functions.items[id];
+
+	return (struct function_identity){
+		function->name, profile->modules.items[function->module].name, function->inlined};
+}
+
 /* "running", "runqueue", "blocked" or "unknown". */
 const char *state_name(enum state state);
+
+/* The frame that ends a stack in that state, such as "[blocked]"; NULL for running. */
+const char *state_frame_name(enum state state);
 
 void profile_free(struct profile *profile);
 

@@ -32,4 +32,6 @@ typedef ARRAY(struct rank) ranking;
 ranking rank_profile(const struct profile *profile, const struct selection *selection,
 		     unsigned keys);
 
+void sort_ranking_by_total(ranking *rows);
+
 #endif

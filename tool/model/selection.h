@@ -2,6 +2,8 @@
 #ifndef TOOL_MODEL_SELECTION_H
 #define TOOL_MODEL_SELECTION_H
 
+#include "common/macros.h"
+#include "tool/base/text.h"
 #include "tool/model/profile.h"
 
 enum view { VIEW_CPU, VIEW_WALL, VIEW_OFFCPU };
@@ -29,9 +31,20 @@ struct selection default_selection(const struct profile *profile);
 
 const char *view_name(enum view view);
 
+/* NULL in the views that weigh time. */
+const char *selected_event_name(const struct profile *profile, const struct selection *selection);
+
+/* "1,234" or "1.23 ms", under "Samples" or "Time". */
+struct short_text weight_text(const struct selection *selection, uint64_t weight);
+const char *weight_title(const struct selection *selection);
+
+/* Whether its periods are nanoseconds. */
+bool event_counts_time(const char *name);
+
 /* How good the selected stacks are. */
 struct coverage {
 	uint64_t weight;
+	uint64_t period; /* in the cpu view */
 	uint64_t complete_weight;
 	enum perch_stack_end main_reason; /* for the rest */
 };

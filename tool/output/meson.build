@@ -3,4 +3,11 @@ tool_sources += files(
   'json.c',
   'out.c',
   'table.c',
+  'summary.c',
+  'folded.c',
+  'pprof.c',
+  'trace_event.c',
+  'formats.c',
+  'tree.c',
+  'report.c',
 )

@@ -1,0 +1,165 @@
+#include "tool/cli/subject.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+
+#include "tool/base/fatal.h"
+
+#define VIEWS "cpu|wall|offcpu"
+#define FIELD(name) offsetof(struct subject_options, name)
+
+const struct option_spec view_option_specs[] = {
+	{0, "view", VIEWS, OPTION_TEXT, FIELD(view),
+	 "weigh by samples, by all time, or by time off the CPU (default wall if it was recorded)"},
+	{0, "event", "NAME", OPTION_TEXT, FIELD(event),
+	 "the event of the cpu view (default the first)"},
+	{0},
+};
+
+const struct option_spec filter_option_specs[] = {
+	{'c', "comms", "NAMES", OPTION_LIST, FIELD(filter.comms),
+	 "only threads with these names or globs"},
+	{0, "comm", "NAMES", OPTION_LIST, FIELD(filter.comms), NULL},
+	{0, "pid", "IDS", OPTION_LIST, FIELD(filter.pids), "only these processes"},
+	{0, "tid", "IDS", OPTION_LIST, FIELD(filter.tids), "only these threads"},
+	{'C', "cpu", "CPUS", OPTION_LIST, FIELD(filter.cpus), "only these CPUs"},
+	{'S', "symbols", "NAMES", OPTION_LIST, FIELD(filter.symbols),
+	 "only stacks that have one of these functions or globs"},
+	{0, "symbol", "NAMES", OPTION_LIST, FIELD(filter.symbols), NULL},
+	{'d', "modules", "NAMES", OPTION_LIST, FIELD(filter.modules),
+	 "only stacks that pass through one of these modules"},
+	{0, "module", "NAMES", OPTION_LIST, FIELD(filter.modules), NULL},
+	{0, "dsos", "NAMES", OPTION_LIST, FIELD(filter.modules), NULL},
+	{0, "time", "FROM,TO", OPTION_TEXT, FIELD(time),
+	 "only this span: 1.5s,3s from the start, 10%,20% of the run, or timestamps as script "
+	 "prints them; either may be left out"},
+	{0},
+};
+
+struct span {
+	uint64_t first_ns, last_ns;
+};
+
+/* Reads as far as the first record that has a time, or to the end. */
+static struct span measure_span(const char *path, bool to_the_end)
+{
+	const struct perch_record *record;
+	const struct perch_totals *totals;
+	struct perch_session *session;
+	struct perch_file *file;
+	struct stat status;
+	struct span span;
+
+	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		die_usage(
+			"a pipe can be read only once, so --time needs a unit here, as in 1.5s,3s");
+	session = open_recording(path, NULL, &file);
+	totals = perch_session_totals(session);
+	while ((to_the_end || !totals->first_time_ns) &&
+	       perch_session_next(session, &record, NULL) == PERCH_NEXT_RECORD)
+		;
+	span = (struct span){totals->first_time_ns, totals->last_time_ns};
+	perch_session_free(session);
+	return span;
+}
+
+static uint64_t parse_bound(const char *text, const char *path)
+{
+	char last = *text ? text[strlen(text) - 1] : 0;
+	struct span span;
+	uint64_t ns;
+
+	if (!last)
+		return 0;
+	if (last == '%') {
+		span = measure_span(path, true);
+		return (uint64_t)(MIN(parse_percent("--time", text), 1) *
+				  (double)(span.last_ns - span.first_ns));
+	}
+	ns = parse_duration("--time", text);
+	if (!isdigit((unsigned char)last) || !ns)
+		return ns;
+	/* A bare number is a timestamp, as in perf, unless it is far too small to be one. */
+	span = measure_span(path, false);
+	return ns < span.first_ns / 2 ? ns : MAX(ns, span.first_ns + 1) - span.first_ns;
+}
+
+struct time_range subject_time_range(const struct subject_options *options, const char *path)
+{
+	struct time_range range = {0};
+	char *from, *to;
+
+	if (!options->time)
+		return range;
+	from = must(strdup(options->time));
+	to = strpbrk(from, ",-");
+	if (!to)
+		die_usage("--time takes FROM,TO, such as 1.5s,3s or ,200ms; not '%s'",
+			  options->time);
+	*to++ = 0;
+	range = (struct time_range){parse_bound(from, path), parse_bound(to, path)};
+	if (*to && range.end_ns < MAX(range.start_ns, 1))
+		die_usage("--time %s ends before it begins; give the earlier time first",
+			  options->time);
+	free(from);
+	return range;
+}
+
+static void apply_filter(struct profile *profile, const struct filter *typed)
+{
+	struct arena arena = {0};
+	struct filter filter = {
+		split_items(&typed->comms, &arena),   split_items(&typed->pids, &arena),
+		split_items(&typed->tids, &arena),    split_items(&typed->cpus, &arena),
+		split_items(&typed->symbols, &arena), split_items(&typed->modules, &arena),
+	};
+	string_list *lists[] = {&filter.comms, &filter.pids,	&filter.tids,
+				&filter.cpus,  &filter.symbols, &filter.modules};
+	size_t given = 0;
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		given += lists[i]->count;
+	if (given && !filter_profile(profile, &filter))
+		warn_user("nothing matches the filters; names must match whole, or as globs such "
+			  "as '*alloc*'");
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		array_free(lists[i]);
+	arena_free(&arena);
+}
+
+/* "cycles" also finds "cycles:u". */
+static uint32_t find_event(const struct profile *profile, const char *name)
+{
+	struct buffer known = {0};
+	size_t length = strlen(name);
+
+	for (uint32_t id = 0; id < profile->events.count; id++)
+		if (strcasecmp(profile->events.items[id], name) == 0)
+			return id;
+	for (uint32_t id = 0; id < profile->events.count; id++)
+		if (strncasecmp(profile->events.items[id], name, length) == 0 &&
+		    strchr(":/", profile->events.items[id][length]))
+			return id;
+	array_for_each(event, &profile->events)
+		buffer_printf(&known, "%s%s", known.size ? ", " : "", *event);
+	die("the recording has no event '%s'; it has %s", name,
+	    known.size ? (char *)known.bytes : "none");
+}
+
+struct selection select_subject(struct profile *profile, const struct subject_options *options)
+{
+	struct selection selection = default_selection(profile);
+
+	if (options->event) {
+		selection.view = VIEW_CPU;
+		selection.event = find_event(profile, options->event);
+	}
+	if (options->view)
+		selection.view = parse_choice("--view", options->view, VIEWS);
+	if (selection.view != VIEW_CPU && !profile->has_time)
+		die("there is no %s view: the recording does not say when threads were off the "
+		    "CPU; record with --wall",
+		    view_name(selection.view));
+	apply_filter(profile, &options->filter);
+	return selection;
+}

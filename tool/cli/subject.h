@@ -1,0 +1,25 @@
+/* The options that say which part of a profile a command is about. */
+#ifndef TOOL_CLI_SUBJECT_H
+#define TOOL_CLI_SUBJECT_H
+
+#include "tool/analysis/load.h"
+#include "tool/cli/command.h"
+#include "tool/model/filter.h"
+#include "tool/model/selection.h"
+
+struct subject_options {
+	const char *view, *event, *time;
+	struct filter filter; /* as typed, with commas */
+};
+
+extern const struct option_spec view_option_specs[];
+extern const struct option_spec filter_option_specs[];
+
+/* What --time means for this input. */
+struct time_range subject_time_range(const struct subject_options *options, const char *path);
+
+/* Filters the profile, whose sites are named, and selects in it. Dies if the view or event is
+ * absent. */
+struct selection select_subject(struct profile *profile, const struct subject_options *options);
+
+#endif

@@ -1,0 +1,224 @@
+#include "tool/command/report.h"
+
+#include "common/spelling.h"
+#include "tool/base/fatal.h"
+#include "tool/output/report.h"
+
+#define SORT_KEYS "comm|pid|tid|cpu|module|symbol|line|mode|state"
+#define DIRECTIONS "callees|callers"
+#define TREE_MIN_SHARE 0.005
+#define BRIEF_TREE_MIN_SHARE 0.02
+#define BRIEF_ROWS 25
+
+#define FIELD(name) offsetof(struct layout_options, name)
+
+const struct option_spec layout_option_specs[] = {
+	{'s', "sort", "KEYS", OPTION_LIST, FIELD(sort),
+	 "a row for each comm, pid, tid, cpu, module, symbol, line, mode or state; several with "
+	 "commas (default symbol)"},
+	{0, "children", NULL, OPTION_FLAG, FIELD(by_total), "order the rows by total, not by self"},
+	{0, "tree", DIRECTIONS, OPTION_TEXT, FIELD(tree),
+	 "a call tree: from the roots down, or from the hottest functions up"},
+	{0, "callers", "NAMES", OPTION_LIST, FIELD(callers),
+	 "the tree of what calls these functions"},
+	{0, "callees", "NAMES", OPTION_LIST, FIELD(callees),
+	 "the tree of what these functions call"},
+	{0, "limit", "N", OPTION_NUMBER, FIELD(limit), "at most this many rows"},
+	{0, "percent-limit", "PERCENT", OPTION_TEXT, FIELD(percent_limit),
+	 "leave out what totals less (default 0.5% in a tree)"},
+	{0, "no-inline", NULL, OPTION_FLAG, FIELD(no_inline),
+	 "leave out inlined functions and source lines"},
+	{0, "label", "KEY=VALUE", OPTION_LIST, FIELD(labels),
+	 "a label for every sample of a pprof export"},
+	{0, "no-children", NULL, OPTION_FLAG, FIELD(ignored), NULL},
+	{0, "stdio", NULL, OPTION_FLAG, FIELD(ignored), NULL},
+	{0},
+};
+
+static enum sort_key parse_sort_key(const char *name)
+{
+	static const char *const perf_names[][2] = {
+		{"dso", "module"}, {"sym", "symbol"}, {"srcline", "line"}};
+
+	for (size_t i = 0; i < COUNT_OF(perf_names); i++)
+		if (strcasecmp(name, perf_names[i][0]) == 0)
+			name = perf_names[i][1];
+	return parse_choice("--sort", name, SORT_KEYS);
+}
+
+static bool sorts_by(const struct report_layout *layout, enum sort_key key)
+{
+	for (size_t i = 0; i < layout->key_count; i++)
+		if (layout->keys[i] == key)
+			return true;
+	return false;
+}
+
+/* The caller frees its roots, whose text is in the arena. */
+static struct report_layout parse_layout(const struct layout_options *options, struct arena *arena)
+{
+	struct report_layout layout = {.by_total = options->by_total, .row_limit = options->limit};
+	int trees = !!options->tree + !!options->callers.count + !!options->callees.count;
+	string_list keys = split_items(&options->sort, arena);
+
+	array_for_each(name, &keys)
+		if (!sorts_by(&layout, parse_sort_key(*name)))
+			layout.keys[layout.key_count++] = parse_sort_key(*name);
+	array_free(&keys);
+	if (!layout.key_count)
+		layout.keys[layout.key_count++] = SORT_SYMBOL;
+	if (trees > 1)
+		die_usage("give only one of --tree, --callers and --callees");
+	layout.as_tree = trees;
+	layout.direction = options->tree ? parse_choice("--tree", options->tree, DIRECTIONS)
+			   : options->callers.count ? TREE_CALLERS
+						    : TREE_CALLEES;
+	layout.roots =
+		split_items(options->callers.count ? &options->callers : &options->callees, arena);
+	layout.min_share = options->percent_limit
+				   ? parse_percent("--percent-limit", options->percent_limit)
+			   : trees ? TREE_MIN_SHARE
+				   : 0;
+	return layout;
+}
+
+static void add_labels(struct profile *profile, const string_list *labels)
+{
+	array_for_each(label, labels) {
+		char *key = must(strdup(*label)), *value = strchr(key, '=');
+
+		if (!value || value == key)
+			die_usage("--label takes KEY=VALUE, such as service=api; not '%s'", *label);
+		*value++ = 0;
+		must(array_push(&profile->labels, (struct label){profile_string(profile, key),
+								 profile_string(profile, value)}));
+		free(key);
+	}
+}
+
+static enum format report_format(const struct report_settings *settings)
+{
+	return output_format(&settings->output, profile_output_option_specs);
+}
+
+void check_report_settings(const struct report_settings *settings)
+{
+	struct arena arena = {0};
+	struct report_layout layout = parse_layout(&settings->layout, &arena);
+
+	report_format(settings);
+	array_free(&layout.roots);
+	arena_free(&arena);
+}
+
+static void load_inputs(struct profile *profile, const struct report_settings *settings,
+			const struct report_layout *layout)
+{
+	const string_list *paths = &settings->input.paths;
+	enum format format = report_format(settings);
+	/* A table has no use for inlined functions, and is quicker without the debug data. */
+	bool shows_frames = format_shows_profile(format) || layout->as_tree ||
+			    settings->subject.filter.symbols.count || settings->brief;
+	struct load_options options = {
+		.session = input_session_options(&settings->input),
+		.with_source = sorts_by(layout, SORT_LINE) ||
+			       (shows_frames && !settings->layout.no_inline),
+	};
+
+	profile->keep_timeline = format_needs_timeline(format);
+	profile->keep_cpus = sorts_by(layout, SORT_CPU) || settings->subject.filter.cpus.count;
+	for (size_t i = 0; i < MAX(paths->count, 1); i++) {
+		const char *path = paths->count ? paths->items[i] : DEFAULT_RECORDING;
+
+		options.range = subject_time_range(&settings->subject, path);
+		load_profile(profile, path, &options);
+	}
+}
+
+static void check_roots(const struct profile *profile, const string_list *roots)
+{
+	struct spelling spelling = {roots->count ? roots->items[0] : NULL};
+
+	if (!roots->count)
+		return;
+	array_for_each(function, &profile->functions) {
+		if (name_matches(roots, function->name))
+			return;
+		spelling_consider(&spelling, function->name);
+	}
+	if (spelling.best[0])
+		die("no stack has a function '%s'; did you mean '%s'?", spelling.typed,
+		    spelling.best);
+	die("no stack has a function '%s'; 'perch report' lists them, and globs such as '*alloc*' "
+	    "work",
+	    spelling.typed);
+}
+
+/* The innermost frame of a wait is always the scheduler, so there a tree says more than a table. */
+static void make_brief(struct report_layout *layout, const struct layout_options *options,
+		       const struct selection *selection)
+{
+	if (!layout->row_limit)
+		layout->row_limit = BRIEF_ROWS;
+	if (selection->view != VIEW_CPU && !options->sort.count && !options->by_total)
+		layout->as_tree = true;
+	if (layout->as_tree && !options->percent_limit)
+		layout->min_share = BRIEF_TREE_MIN_SHARE;
+}
+
+void report(const struct report_settings *settings)
+{
+	enum format format = report_format(settings);
+	struct profile profile = {0};
+	struct arena arena = {0};
+	struct report_layout layout = parse_layout(&settings->layout, &arena);
+	struct selection selection;
+	struct out *out;
+
+	add_labels(&profile, &settings->layout.labels);
+	load_inputs(&profile, settings, &layout);
+	selection = select_subject(&profile, &settings->subject);
+	check_roots(&profile, &layout.roots);
+	if (settings->brief && format == FORMAT_TEXT)
+		make_brief(&layout, &settings->layout, &selection);
+	out = output_open(&settings->output, format,
+			  settings->brief ? OUT_STDOUT : OUT_PAGED_STDOUT);
+	if (format_shows_profile(format))
+		print_profile(out, format, &profile, &selection);
+	else
+		print_report(out, format, &profile, &selection, &layout);
+	out_close(out);
+	array_free(&layout.roots);
+	arena_free(&arena);
+	profile_free(&profile);
+}
+
+static int run(void *settings, const struct arguments *arguments)
+{
+	report(settings);
+	return 0;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show where the time went in a recording",
+	.description = "Shows each function's self weight, spent in its own code, and its total, "
+		       "with all that it calls. It reads perf.data from perch, perf or simpleperf, "
+		       "and folded stacks. Several -i files are merged.",
+	.examples = "perch report  # the hottest functions\n"
+		    "perch report --callers malloc  # who calls malloc\n"
+		    "perch report --sort comm,module --time 2s,5s  # by thread and library\n"
+		    "perch report -o profile.html  # an interactive page\n",
+	.groups =
+		(const struct option_group[]){
+			{"Input", input_option_specs, offsetof(struct report_settings, input)},
+			{"Result", profile_output_option_specs,
+			 offsetof(struct report_settings, output)},
+			{"Result", view_option_specs, offsetof(struct report_settings, subject)},
+			{"Result", layout_option_specs, offsetof(struct report_settings, layout)},
+			{"Filters", filter_option_specs, offsetof(struct report_settings, subject)},
+			{0},
+		},
+	.settings_size = sizeof(struct report_settings),
+	.run = run,
+};

@@ -1,0 +1,120 @@
+#include "tool/model/filter.h"
+
+#include <fnmatch.h>
+
+#include "tool/base/fatal.h"
+
+enum { HAS_SYMBOL = 1, HAS_MODULE = 2 };
+
+#define KEEP_IF(array, item, condition)                         \
+	do {                                                    \
+		size_t kept = 0;                                \
+		array_for_each(item, array)                     \
+			if (condition)                          \
+				(array)->items[kept++] = *item; \
+		(array)->count = kept;                          \
+	} while (0)
+
+bool name_matches(const string_list *patterns, const char *name)
+{
+	/* Names such as operator[] and [vdso] look like globs. */
+	array_for_each(pattern, patterns)
+		if (name && (strcmp(*pattern, name) == 0 || fnmatch(*pattern, name, 0) == 0))
+			return true;
+	return !patterns->count;
+}
+
+/* Patterns may be ranges, such as 2-5. */
+static bool id_matches(const string_list *patterns, int id)
+{
+	array_for_each(pattern, patterns) {
+		char *end;
+		long first = strtol(*pattern, &end, 10),
+		     last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		if (end == *pattern || *end)
+			die_usage("cannot filter by '%s': give numbers or ranges, such as 1234 or "
+				  "2-5",
+				  *pattern);
+		if (first <= id && id <= last)
+			return true;
+	}
+	return !patterns->count;
+}
+
+static bool *match_threads(const struct profile *profile, const struct filter *filter)
+{
+	bool *matches = allocate(bool, profile->threads.count);
+
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		const struct thread *thread = &profile->threads.items[i];
+
+		matches[i] = name_matches(&filter->comms, thread->comm) &&
+			     id_matches(&filter->pids, thread->pid) &&
+			     id_matches(&filter->tids, thread->tid);
+	}
+	return matches;
+}
+
+static uint8_t *match_sites(const struct profile *profile, const struct filter *filter)
+{
+	uint8_t *by_function = allocate(uint8_t, profile->functions.count);
+	uint8_t *by_site = allocate(uint8_t, profile->sites.count);
+
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		const struct module *module = &profile->modules.items[function->module];
+
+		if (name_matches(&filter->symbols, function->name))
+			by_function[i] |= HAS_SYMBOL;
+		if (name_matches(&filter->modules, module->name) ||
+		    name_matches(&filter->modules, module->path))
+			by_function[i] |= HAS_MODULE;
+	}
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		const struct site *site = &profile->sites.items[i];
+
+		for (uint32_t frame = 0; frame < site->frame_count; frame++)
+			by_site[i] |= by_function[profile->frames.items[site->first_frame + frame]
+							  .function];
+	}
+	free(by_function);
+	return by_site;
+}
+
+static bool stack_matches(struct stack stack, const uint8_t *sites, unsigned wanted)
+{
+	for (size_t i = 0; i < stack.depth && wanted; i++)
+		wanted &= ~sites[stack.sites[i]];
+	return !wanted;
+}
+
+static bool has_weight(const struct entry *entry)
+{
+	return entry->weights.samples || entry->weights.time_ns;
+}
+
+bool filter_profile(struct profile *profile, const struct filter *filter)
+{
+	unsigned wanted =
+		(filter->symbols.count ? HAS_SYMBOL : 0) | (filter->modules.count ? HAS_MODULE : 0);
+	bool *threads = match_threads(profile, filter), any_left = !profile->entries.count;
+	uint8_t *sites = match_sites(profile, filter);
+
+	array_for_each(entry, &profile->entries) {
+		if (threads[entry->key.thread] && id_matches(&filter->cpus, entry->key.cpu) &&
+		    (!wanted ||
+		     stack_matches(profile_stack(profile, entry->key.stack), sites, wanted)))
+			any_left = true;
+		else
+			entry->weights = (struct weights){0};
+	}
+	KEEP_IF(&profile->moments, moment, has_weight(&profile->entries.items[moment->entry]));
+	KEEP_IF(&profile->intervals, interval, threads[interval->thread]);
+	KEEP_IF(&profile->wakeups, wakeup,
+		wakeup->waker != NO_ID && threads[wakeup->waker] && threads[wakeup->woken]);
+	KEEP_IF(&profile->calls, call, threads[call->thread]);
+	free(threads);
+	free(sites);
+	return any_left;
+}

@@ -1,0 +1,19 @@
+/* Narrowing a profile to some of its threads, functions or CPUs. */
+#ifndef TOOL_MODEL_FILTER_H
+#define TOOL_MODEL_FILTER_H
+
+#include "tool/model/profile.h"
+
+/* Each list that is not empty must have a match. All hold names or globs; ids are in decimal. */
+struct filter {
+	string_list comms, pids, tids, cpus;
+	string_list symbols, modules; /* anywhere in the stack */
+};
+
+bool name_matches(const string_list *patterns, const char *name);
+
+/* Takes the weight from all that does not match. Returns false if that leaves nothing of something.
+ */
+bool filter_profile(struct profile *profile, const struct filter *filter);
+
+#endif

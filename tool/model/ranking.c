@@ -1,0 +1,151 @@
+#include "tool/model/ranking.h"
+
+#include "common/map.h"
+#include "tool/base/fatal.h"
+
+#define SITE_KEYS (1U << SORT_MODULE | 1U << SORT_SYMBOL | 1U << SORT_LINE)
+
+/* Sites that the keys do not tell apart. It remembers its last row, which is usually its next. */
+struct site_group {
+	uint32_t entry_group;
+	uint32_t row; /* + 1 */
+};
+
+struct ranker {
+	const struct profile *profile;
+	unsigned keys;
+	uint32_t *group_of_site;
+	ARRAY(struct site_group) site_groups; /* the first is for no site */
+	struct interner entry_groups;
+	struct map row_of_pair; /* row + 1 */
+	ranking rows;
+	id_list counted_for; /* by row: the entry, + 1, that its total has had last */
+};
+
+static uintptr_t if_key(const struct ranker *ranker, enum sort_key key, uintptr_t value)
+{
+	return ranker->keys & 1U << key ? value : 0;
+}
+
+static void group_sites(struct ranker *ranker)
+{
+	const struct profile *profile = ranker->profile;
+	struct interner groups = {0};
+
+	ranker->group_of_site = allocate(uint32_t, profile->sites.count);
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		const struct site *site = &profile->sites.items[i];
+		struct frame innermost = site->frame_count
+						 ? profile->frames.items[site->first_frame]
+						 : (struct frame){0};
+		bool by_symbol = ranker->keys & 1U << SORT_SYMBOL && site->frame_count;
+		/* By name, so that one library is one row at whatever path, and in whatever
+		 * process. */
+		uintptr_t key[] = {
+			by_symbol || ranker->keys & 1U << SORT_MODULE
+				? (uintptr_t)profile->modules.items[site->module].name
+				: 0,
+			by_symbol ? (uintptr_t)profile->functions.items[site->function].name : 0,
+			if_key(ranker, SORT_LINE, (uintptr_t)innermost.file),
+			if_key(ranker, SORT_LINE, innermost.line),
+		};
+
+		ranker->group_of_site[i] = must(intern(&groups, key, sizeof(key)) + 1);
+	}
+	must(array_extend(&ranker->site_groups, interner_count(&groups) + 1));
+	interner_free(&groups);
+}
+
+static uint32_t group_entry(struct ranker *ranker, const struct entry_key *entry)
+{
+	const struct thread *thread = &ranker->profile->threads.items[entry->thread];
+	uintptr_t key[] = {
+		if_key(ranker, SORT_COMM, (uintptr_t)thread->comm),
+		if_key(ranker, SORT_PID, (uintptr_t)thread->pid),
+		if_key(ranker, SORT_TID, (uintptr_t)thread->tid),
+		if_key(ranker, SORT_CPU, (uintptr_t)entry->cpu),
+		if_key(ranker, SORT_MODE, entry->mode),
+		if_key(ranker, SORT_STATE, entry->state),
+	};
+
+	return ranker->keys & ~SITE_KEYS ? must(intern(&ranker->entry_groups, key, sizeof(key)) + 1)
+					 : 0;
+}
+
+static uint32_t find_row(struct ranker *ranker, uint32_t entry, uint32_t entry_group, uint32_t site)
+{
+	uint32_t group_id = site == NO_ID ? 0 : ranker->group_of_site[site];
+	struct site_group *group = &ranker->site_groups.items[group_id];
+	uint64_t pair = (uint64_t)entry_group << 32 | group_id;
+
+	if (LIKELY(group->row && group->entry_group == entry_group))
+		return group->row - 1;
+	*group = (struct site_group){entry_group, (uintptr_t)map_get(&ranker->row_of_pair, pair)};
+	if (!group->row) {
+		must(array_push(&ranker->rows, (struct rank){entry, site}));
+		must(array_push(&ranker->counted_for, 0));
+		group->row = ranker->rows.count;
+		must(map_put(&ranker->row_of_pair, pair, (void *)(uintptr_t)group->row));
+	}
+	return group->row - 1;
+}
+
+static void rank_entry(struct ranker *ranker, uint32_t id, uint64_t weight)
+{
+	const struct entry_key *key = &ranker->profile->entries.items[id].key;
+	static const uint32_t no_site = NO_ID;
+	struct stack stack = profile_stack(ranker->profile, key->stack);
+	uint32_t entry_group = group_entry(ranker, key);
+
+	if (!stack.depth || !(ranker->keys & SITE_KEYS))
+		stack = (struct stack){&no_site, 1};
+	for (size_t i = 0; i < stack.depth; i++) {
+		uint32_t row = find_row(ranker, id, entry_group, stack.sites[i]);
+
+		if (i == 0)
+			ranker->rows.items[row].self += weight;
+		if (ranker->counted_for.items[row] != id + 1)
+			ranker->rows.items[row].total += weight;
+		ranker->counted_for.items[row] = id + 1;
+	}
+}
+
+static int compare_by_total(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+
+	return COMPARE(b->total, a->total) ?: COMPARE(b->self, a->self) ?: COMPARE(a->entry, b->entry) ?: COMPARE(b->site, a->site);
+}
+
+static int compare_by_self(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+
+	return COMPARE(b->self, a->self) ?: compare_by_total(a, b);
+}
+
+void sort_ranking_by_total(ranking *rows)
+{
+	array_sort(rows, compare_by_total);
+}
+
+ranking rank_profile(const struct profile *profile, const struct selection *selection,
+		     unsigned keys)
+{
+	struct ranker ranker = {profile, keys};
+
+	group_sites(&ranker);
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		uint64_t weight = selected_weight(selection, &profile->entries.items[id]);
+
+		if (weight)
+			rank_entry(&ranker, id, weight);
+	}
+	array_sort(&ranker.rows, compare_by_self);
+	free(ranker.group_of_site);
+	array_free(&ranker.site_groups);
+	interner_free(&ranker.entry_groups);
+	map_free(&ranker.row_of_pair);
+	array_free(&ranker.counted_for);
+	return ranker.rows;
+}

@@ -1,0 +1,228 @@
+/*
+ * A node owns a range of paths, each a weighted stack with a cursor. Expanding the node moves
+ * each cursor one frame on and groups the range by the function found there.
+ */
+#include "tool/model/tree.h"
+
+#include "tool/base/fatal.h"
+
+#define MARKER_COUNT (NO_ID - TREE_STATE(STATE_UNKNOWN) + 1)
+
+struct path {
+	uint64_t weight;
+	const uint32_t *sites;
+	uint32_t depth;
+	uint32_t step;	   /* 0 is the marker before the sites, and depth + 1 the one after them */
+	uint32_t frame;	   /* within the site, in our direction */
+	uint32_t function; /* at the cursor */
+	uint8_t state;
+	bool truncated;
+};
+
+struct tree {
+	const struct profile *profile;
+	enum tree_direction direction;
+	struct tree_node root;
+	ARRAY(struct path) paths;
+	struct path *scratch;
+	uint32_t *same_function; /* the first function with its name, module name and inlining */
+	uint32_t *child_of;	 /* by function + MARKER_COUNT, during an expansion: child + 1 */
+	ARRAY(struct tree_node) children;
+	struct arena nodes;
+};
+
+static uint32_t marker_at(const struct path *path, bool outer)
+{
+	if (outer)
+		return path->truncated ? TREE_TRUNCATED : NO_ID;
+	return path->state == STATE_RUNNING ? NO_ID : TREE_STATE(path->state);
+}
+
+/* The next function on the path, or NO_ID at its end. */
+static uint32_t advance(const struct tree *tree, struct path *path)
+{
+	bool inward = tree->direction == TREE_CALLEES;
+
+	while (path->step <= path->depth + 1) {
+		const struct site *site;
+		uint32_t frame;
+
+		if (path->step == 0 || path->step > path->depth) {
+			uint32_t marker = marker_at(path, (path->step++ == 0) == inward);
+
+			if (marker != NO_ID)
+				return marker;
+			continue;
+		}
+		site = &tree->profile->sites.items[path->sites[inward ? path->depth - path->step
+								      : path->step - 1]];
+		frame = path->frame++;
+		if (path->frame >= site->frame_count) {
+			path->step++;
+			path->frame = 0;
+		}
+		if (site->frame_count)
+			return tree->same_function
+				[tree->profile->frames
+					 .items[site->first_frame +
+						(inward ? site->frame_count - 1 - frame : frame)]
+					 .function];
+	}
+	return NO_ID;
+}
+
+static uint32_t *find_same_functions(const struct profile *profile)
+{
+	uint32_t *same = allocate(uint32_t, profile->functions.count);
+	struct interner keys = {0};
+	id_list first = {0};
+
+	for (uint32_t id = 0; id < profile->functions.count; id++) {
+		struct function_identity identity = function_identity(profile, id);
+		uint32_t group = must(intern(&keys, &identity, sizeof(identity)) + 1) - 1;
+
+		if (group >= first.count)
+			must(array_push(&first, id));
+		same[id] = first.items[group];
+	}
+	interner_free(&keys);
+	array_free(&first);
+	return same;
+}
+
+static bool seek(const struct tree *tree, struct path *path, uint32_t function)
+{
+	uint32_t found;
+
+	if (function == NO_ID)
+		return true;
+	if (function < tree->profile->functions.count)
+		function = tree->same_function[function];
+	do
+		found = advance(tree, path);
+	while (found != function && found != NO_ID);
+	return found == function;
+}
+
+struct tree *tree_new(const struct profile *profile, const struct selection *selection,
+		      enum tree_direction direction, uint32_t function)
+{
+	struct tree *tree = allocate(struct tree, 1);
+
+	*tree = (struct tree){profile, direction, {.function = function}};
+	tree->same_function = find_same_functions(profile);
+	tree->child_of = allocate(uint32_t, profile->functions.count + MARKER_COUNT);
+	array_for_each(entry, &profile->entries) {
+		struct stack stack = profile_stack(profile, entry->key.stack);
+		struct path path = {
+			.weight = selected_weight(selection, entry),
+			.sites = stack.sites,
+			.depth = stack.depth,
+			.state = entry->key.state,
+			.truncated = stack.end != PERCH_STACK_COMPLETE,
+		};
+
+		if (path.weight && seek(tree, &path, function)) {
+			must(array_push(&tree->paths, path));
+			tree->root.total += path.weight;
+		}
+	}
+	tree->root.path_count = tree->paths.count;
+	tree->scratch = allocate(struct path, tree->paths.count);
+	return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	array_free(&tree->paths);
+	array_free(&tree->children);
+	arena_free(&tree->nodes);
+	free(tree->scratch);
+	free(tree->same_function);
+	free(tree->child_of);
+	free(tree);
+}
+
+struct tree_node *tree_root(struct tree *tree)
+{
+	return &tree->root;
+}
+
+/* The markers, being just under 2^32, wrap around to the first slots. */
+static uint32_t *child_slot(const struct tree *tree, uint32_t function)
+{
+	return &tree->child_of[(uint32_t)(function + MARKER_COUNT)];
+}
+
+/* Advances the node's paths, counts them into children, and returns how many go on. */
+static size_t count_children(struct tree *tree, struct tree_node *node)
+{
+	size_t kept = 0;
+
+	tree->children.count = 0;
+	for (size_t i = 0; i < node->path_count; i++) {
+		struct path path = tree->paths.items[node->first_path + i];
+		uint32_t *slot;
+
+		path.function = advance(tree, &path);
+		if (path.function == NO_ID) {
+			node->self += path.weight;
+			continue;
+		}
+		slot = child_slot(tree, path.function);
+		if (!*slot) {
+			must(array_push(&tree->children, (struct tree_node){path.function}));
+			*slot = tree->children.count;
+		}
+		tree->children.items[*slot - 1].total += path.weight;
+		tree->children.items[*slot - 1].path_count++;
+		tree->scratch[kept++] = path;
+	}
+	return kept;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct tree_node *a = left, *b = right;
+
+	return COMPARE(b->total, a->total) ?: COMPARE(a->function, b->function);
+}
+
+void tree_expand(struct tree *tree, struct tree_node *node)
+{
+	size_t kept, first = node->first_path;
+
+	if (node->expanded)
+		return;
+	node->expanded = true;
+	kept = count_children(tree, node);
+	array_for_each(child, &tree->children) {
+		child->first_path = first;
+		first += child->path_count;
+		child->path_count = 0;
+	}
+	for (size_t i = 0; i < kept; i++) {
+		struct tree_node *child =
+			&tree->children.items[*child_slot(tree, tree->scratch[i].function) - 1];
+
+		tree->paths.items[child->first_path + child->path_count++] = tree->scratch[i];
+	}
+	array_for_each(child, &tree->children)
+		*child_slot(tree, child->function) = 0;
+	array_sort(&tree->children, compare_nodes);
+	node->child_count = tree->children.count;
+	node->children = must(arena_copy(&tree->nodes, tree->children.items,
+					 node->child_count * sizeof(*node->children)));
+}
+
+const char *tree_node_name(const struct profile *profile, const struct tree_node *node)
+{
+	if (node->function < profile->functions.count)
+		return profile->functions.items[node->function].name;
+	if (node->function == NO_ID)
+		return "all";
+	return node->function == TREE_TRUNCATED ? TRUNCATED_FRAME_NAME
+						: state_frame_name(TREE_STATE(0) - node->function);
+}

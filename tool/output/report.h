@@ -1,0 +1,24 @@
+/* A profile as a table of self and total weight, or as a call tree: in text, JSON or CSV. */
+#ifndef TOOL_OUTPUT_REPORT_H
+#define TOOL_OUTPUT_REPORT_H
+
+#include "tool/model/ranking.h"
+#include "tool/model/tree.h"
+#include "tool/output/formats.h"
+
+struct report_layout {
+	enum sort_key keys[SORT_KEY_COUNT]; /* the columns, in order */
+	size_t key_count;
+	bool by_total;
+	size_t row_limit; /* 0 for none */
+	double min_share;
+
+	bool as_tree;
+	enum tree_direction direction;
+	string_list roots; /* names or globs of the functions that trees start from; or none */
+};
+
+void print_report(struct out *out, enum format format, const struct profile *profile,
+		  const struct selection *selection, const struct report_layout *layout);
+
+#endif

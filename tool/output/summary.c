@@ -1,0 +1,146 @@
+#include "tool/output/summary.h"
+
+#include "tool/base/fatal.h"
+#include "tool/base/text.h"
+
+static string_list list_caveats(const struct profile *profile, struct arena *arena)
+{
+	string_list caveats = {0};
+
+	if (profile->lost)
+		must(array_push(
+			&caveats,
+			must(arena_printf(
+				arena,
+				"%s records were lost; record with a lower -F or a larger -m",
+				count_text(profile->lost).text))));
+	if (profile->throttles)
+		must(array_push(&caveats,
+				must(arena_printf(arena,
+						  "the kernel throttled sampling %s times, so "
+						  "samples are missing; record with a lower -F",
+						  count_text(profile->throttles).text))));
+	array_for_each(note, &profile->notes)
+		if (note->kind != PERCH_NOTE_FACT)
+			must(array_push(&caveats, note->text));
+	return caveats;
+}
+
+/* With no `out`, as warnings. */
+static void show_caveats(struct out *out, const struct profile *profile)
+{
+	struct arena arena = {0};
+	string_list caveats = list_caveats(profile, &arena);
+
+	array_for_each(caveat, &caveats) {
+		if (!out) {
+			warn_user("%s", *caveat);
+			continue;
+		}
+		out_style(out, STYLE_WARM);
+		out_string(out, "note: ");
+		out_style(out, STYLE_PLAIN);
+		out_text(out, *caveat);
+		out_char(out, '\n');
+	}
+	array_free(&caveats);
+	arena_free(&arena);
+}
+
+void warn_caveats(const struct profile *profile)
+{
+	show_caveats(NULL, profile);
+}
+
+/* Damage is told on stderr too, where scripts look for it, unless the user is reading both. */
+static void warn_of_trouble(const struct out *out, const struct profile *profile)
+{
+	if (out->terminal || out->fd == 2)
+		return;
+	array_for_each(note, &profile->notes)
+		if (note->kind == PERCH_NOTE_WARNING)
+			warn_user("%s", note->text);
+}
+
+void print_caveats(struct out *out, const struct profile *profile)
+{
+	show_caveats(out, profile);
+	warn_of_trouble(out, profile);
+}
+
+void print_caveats_json(struct json *json, const struct profile *profile)
+{
+	static const char *const kinds[] = {"fact", "degraded", "warning"};
+
+	json_unsigned(json, "lost", profile->lost);
+	json_unsigned(json, "throttles", profile->throttles);
+	json_array(json, "notes");
+	array_for_each(note, &profile->notes) {
+		json_object(json, NULL);
+		json_string(json, "kind", kinds[MIN(note->kind, PERCH_NOTE_WARNING)]);
+		json_string(json, "key", note->key);
+		json_string(json, "text", note->text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	warn_of_trouble(json->out, profile);
+}
+
+void print_stack_json(struct json *json, const char *key, const struct profile *profile,
+		      uint32_t stack)
+{
+	id_list functions = {0};
+
+	json_array(json, key);
+	if (stack != NO_ID) {
+		profile_stack_functions(profile, stack, &functions);
+		if (profile_stack(profile, stack).end != PERCH_STACK_COMPLETE)
+			json_string(json, NULL, TRUNCATED_FRAME_NAME);
+	}
+	array_for_each(function, &functions)
+		json_string(json, NULL, profile->functions.items[*function].name);
+	json_end_array(json);
+	array_free(&functions);
+}
+
+static void print_frame(struct out *out, const struct profile *profile, const struct frame *frame,
+			int indent)
+{
+	const struct function *function = &profile->functions.items[frame->function];
+
+	out_spaces(out, indent);
+	out_text(out, function->name);
+	out_style(out, STYLE_DIM);
+	out_string(out, "  ");
+	if (frame->file) {
+		out_text(out, basename(frame->file));
+		out_printf(out, ":%u", frame->line);
+	} else {
+		out_text(out, profile->modules.items[function->module].name);
+	}
+	if (function->inlined)
+		out_string(out, " (inlined)");
+	out_style(out, STYLE_PLAIN);
+	out_char(out, '\n');
+}
+
+void print_stack_text(struct out *out, const struct profile *profile, uint32_t id, int indent,
+		      size_t limit)
+{
+	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(profile, id);
+	size_t count = 0;
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct site *site = &profile->sites.items[stack.sites[i]];
+
+		for (uint32_t frame = 0; frame < site->frame_count; frame++)
+			if (++count <= limit || !limit)
+				print_frame(out, profile,
+					    &profile->frames.items[site->first_frame + frame],
+					    indent);
+	}
+	if (limit && count > limit)
+		out_printf(out, "%*s... %zu more\n", indent, "", count - limit);
+	else if (!count || stack.end != PERCH_STACK_COMPLETE)
+		out_printf(out, "%*s%s\n", indent, "", count ? TRUNCATED_FRAME_NAME : "[no stack]");
+}
