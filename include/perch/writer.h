@@ -15,9 +15,12 @@ struct perch_writer_options {
 };
 
 /*
- * Call it once the session has all its events. The file gets mode 0600, and one that is in the
- * way is renamed to PATH.old; "-" is standard output. A writer opened in mid-run starts with
- * the session's threads and mappings, so every file stands alone.
+ * Call it once the session has all its events. A writer opened in mid-run starts with the
+ * session's threads and mappings, so every file stands alone.
+ *
+ * This only checks that the file can be made. The first add, flush or close makes it, with mode
+ * 0600, and renames one that is in the way to PATH.old. Standard output ("-"), a FIFO and a
+ * character device get the pipe form; ignore SIGPIPE to have an error when their reader goes.
  */
 PERCH_API struct perch_writer *perch_writer_open(struct perch_session *session, const char *path,
 						 const struct perch_writer_options *options,
@@ -31,6 +34,9 @@ PERCH_API bool perch_writer_flush(struct perch_writer *writer, struct perch_erro
 
 /* Finishes the file, and frees the writer even on failure. Call it before freeing the session. */
 PERCH_API bool perch_writer_close(struct perch_writer *writer, struct perch_error **error);
+
+/* Frees the writer and writes no more: the file stays as last flushed, or is never made. */
+PERCH_API void perch_writer_abandon(struct perch_writer *writer);
 
 PERCH_END_DECLS
 

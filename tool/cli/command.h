@@ -8,9 +8,11 @@
 
 /* Each names the type of the field that it fills. */
 enum option_type {
-	OPTION_FLAG,	 /* bool */
-	OPTION_TEXT,	 /* const char * */
-	OPTION_LIST,	 /* string_list; the option may be repeated */
+	OPTION_FLAG, /* bool */
+	OPTION_TEXT, /* const char * */
+	OPTION_LIST, /* string_list; the option may be repeated */
+	/* string_list, in step with the list in the field before it; NULL where none was given */
+	OPTION_QUALIFIER,
 	OPTION_NUMBER,	 /* uint64_t; takes k, M and G as powers of 1000 */
 	OPTION_BYTES,	 /* uint64_t; takes K, M and G as powers of 1024 */
 	OPTION_DURATION, /* uint64_t nanoseconds, from 1.5s, 20ms, 2m; a bare number is seconds */

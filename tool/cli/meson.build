@@ -6,4 +6,6 @@ tool_sources += files(
   'run.c',
   'value.c',
   'subject.c',
+  'sampling.c',
+  'recording.c',
 )

@@ -48,6 +48,16 @@ static _Noreturn void die_unknown_option(const struct command *command, const ch
 		  command_title(command).text);
 }
 
+static void qualify(const char *name, string_list *qualifiers, const char *text)
+{
+	size_t count = qualifiers[-1].count;
+
+	if (qualifiers->count == count)
+		die_usage("%s applies to the event before it: give it once, after its -e", name);
+	must(array_extend(qualifiers, count));
+	qualifiers->items[count - 1] = text;
+}
+
 static void store(const struct option_spec *option, void *field, const char *text)
 {
 	char name[64];
@@ -66,6 +76,9 @@ static void store(const struct option_spec *option, void *field, const char *tex
 		break;
 	case OPTION_LIST:
 		must(array_push((string_list *)field, text));
+		break;
+	case OPTION_QUALIFIER:
+		qualify(name, field, text);
 		break;
 	case OPTION_NUMBER:
 		*(uint64_t *)field = parse_number(name, text);
@@ -166,7 +179,7 @@ int run_command(const struct command *command, char **words)
 	arguments = parse(&parser);
 	status = command->run(parser.settings, &arguments);
 	for_each_option(group, option, command)
-		if (option->type == OPTION_LIST)
+		if (option->type == OPTION_LIST || option->type == OPTION_QUALIFIER)
 			array_free(
 				(string_list *)(parser.settings + group->offset + option->offset));
 	array_free(&arguments.operands);

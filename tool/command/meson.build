@@ -2,4 +2,5 @@ tool_sources += files(
   'commands.c',
   'default.c',
   'report.c',
+  'record.c',
 )
