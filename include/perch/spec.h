@@ -26,7 +26,8 @@ struct perch_spec_options {
 
 /*
  * Parses "cycles:u,{instructions,branches},sched:sched_*". A glob gives a spec for each match,
- * and a generic event on a hybrid processor one for each core type.
+ * and a generic event on a hybrid processor one for each core type. The specs, and all that
+ * they point to, last as long as the list.
  */
 PERCH_API struct perch_spec_list *perch_spec_list_parse(const char *text,
 							const struct perch_spec_options *options,
@@ -36,6 +37,25 @@ PERCH_API void perch_spec_list_free(struct perch_spec_list *list);
 /* NULL past the last one. */
 PERCH_API const struct perch_spec *perch_spec_list_get(const struct perch_spec_list *list,
 						       size_t index);
+
+/* A name that perch_spec_list_parse() takes. */
+struct perch_event_info {
+	const char *name;
+	const char *alias; /* or NULL */
+	const char *kind;  /* "hardware", "cache", "software", "pmu", "vendor" or "tracepoint" */
+	const char *description; /* or NULL */
+};
+
+/* `info` and its strings last only for the call. */
+typedef void perch_event_visitor(const struct perch_event_info *info, void *context);
+
+/*
+ * Visits the named events that this machine has, kind by kind. Tracepoints come last: if they
+ * are closed to this user the call fails, having visited the rest.
+ */
+PERCH_API bool perch_list_events(perch_event_visitor *visit, void *context,
+				 const struct perch_spec_options *options,
+				 struct perch_error **error);
 
 PERCH_END_DECLS
 

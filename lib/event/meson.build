@@ -1,2 +1,18 @@
 lib_sources += files(
+  'breakpoint.c',
+  'command.c',
+  'names.c',
+  'open.c',
+  'parser.c',
+  'phrase.c',
+  'pmu.c',
+  'probe.c',
+  'refusal.c',
+  'search.c',
+  'spec.c',
+  'target.c',
+  'terms.c',
+  'tracefs.c',
+  'tracepoint.c',
+  'vendor.c',
 )

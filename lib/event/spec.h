@@ -20,12 +20,30 @@ enum spec_kind {
 struct spec {
 	struct perch_spec public;
 	enum spec_kind kind;
-	union attr attr;  /* a period or frequency here came from a term, and overrides options */
+	union attr attr;  /* a period, frequency or stack size here came from a term, and overrides
+			     options */
 	bool modes_given; /* by a u, k or h modifier: the kernel must not be left out silently */
+	bool guest_given; /* by a G or H modifier */
 	bool best_precision;	/* the P modifier */
+	bool uninheritable;	/* the kernel cannot copy it to new tasks: they must be followed */
+	bool uncore;		/* its PMU counts for a socket or device, never for a task */
 	const char *cpus;	/* the only CPUs that its PMU has, or NULL */
 	const char *format;	/* of a tracepoint, as tracefs has it; or NULL */
-	const char *call_graph; /* its call-graph term, or NULL */
+	const char *call_graph; /* its call-graph term: "auto", "fp", "dwarf" or "none"; or NULL */
+
+	/*
+	 * One event may need several specs: for each core type, each box of an uncore PMU, or each
+	 * site of a marker. They share this pointer, to the name of the whole.
+	 */
+	const char *whole;
 };
+
+static inline const struct spec *spec_list_get(const struct perch_spec_list *list, size_t index)
+{
+	return (const struct spec *)perch_spec_list_get(list, index);
+}
+
+/* Whether it fires only in the kernel, and so would count nothing with the kernel left out. */
+bool spec_needs_kernel(const struct spec *spec);
 
 #endif

@@ -4,7 +4,10 @@
 
 #include <perch/base.h>
 
-/* A descriptor of its root, from a private detached mount if it is not mounted; or -1. */
+/*
+ * A descriptor of its root, from a private detached mount if it is not mounted; or -1, with an
+ * error that gives cause and remedy, and leaves it to the caller to say what failed.
+ */
 int tracefs_open(struct perch_error **error);
 
 #endif

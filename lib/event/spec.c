@@ -1,0 +1,256 @@
+/* From text to a list of specs: choosing a resolver for each event, and arranging groups. */
+#include "lib/event/spec.h"
+
+#include "lib/event/names.h"
+#include "lib/event/pmu.h"
+
+static const struct keyword {
+	const char *word;
+	bool (*resolve)(struct parser *parser, struct phrase *phrase, char *rest);
+} keywords[] = {
+	{"mem", resolve_breakpoint}, {"kprobe", resolve_kprobe},    {"kretprobe", resolve_kprobe},
+	{"uprobe", resolve_uprobe},  {"uretprobe", resolve_uprobe}, {"usdt", resolve_uprobe},
+};
+
+static bool fail_unknown_event(struct parser *parser, const struct phrase *phrase)
+{
+	struct spelling spelling = {.typed = phrase->head};
+
+	generic_events_visit(false, consider_event, &spelling);
+	visit_pmu_aliases(parser, consider_event, &spelling);
+	visit_vendor_events(consider_event, &spelling);
+	if (phrase->has_slashes)
+		array_for_each(pmu, &parser->pmus)
+			spelling_consider(&spelling, (*pmu)->name);
+	return parser_fail(
+		parser, PERCH_ERROR_USAGE, "unknown event%s; %s",
+		phrase->has_slashes ? " or PMU" : "",
+		parser_advice(parser, &spelling, "see perch list for this machine's events"));
+}
+
+/* Two words with a colon are a tracepoint, unless they are a vendor's event and unit mask. */
+static bool resolve_pair(struct parser *parser, struct phrase *phrase, char *rest)
+{
+	const char *vendor_name = parser_printf(parser, "%s:%s", phrase->head, rest);
+	struct perch_error **error = parser->error, *as_tracepoint = NULL;
+	bool resolved;
+
+	if (!vendor_name)
+		return false;
+	parser->error = &as_tracepoint;
+	resolved = resolve_tracepoint(parser, phrase, rest);
+	parser->error = error;
+	if (!resolved && !try_vendor(parser, vendor_name))
+		return fail_forward(error, as_tracepoint);
+	perch_error_free(as_tracepoint);
+	return true;
+}
+
+static bool resolve(struct parser *parser, struct phrase *phrase)
+{
+	char *head = phrase->head, *rest = cut(head, ':');
+
+	for (size_t i = 0; rest && i < COUNT_OF(keywords); i++)
+		if (!strcasecmp(head, keywords[i].word)) {
+			memcpy(head, keywords[i].word, strlen(head));
+			return keywords[i].resolve(parser, phrase, rest);
+		}
+	if (!rest && phrase->has_slashes && try_pmu(parser, phrase))
+		return true;
+	if (parser_ok(parser) && try_generic(parser, head))
+		return add_modifiers(parser, phrase, rest);
+	if (!parser_ok(parser))
+		return false;
+	if (rest && rest[strspn(rest, MODIFIER_LETTERS)])
+		return resolve_pair(parser, phrase, rest);
+	if (try_pmu_alias(parser, head) || try_vendor(parser, head))
+		return add_modifiers(parser, phrase, rest);
+	return fail_unknown_event(parser, phrase);
+}
+
+/* Gives the parts of one event the same pointer, and every other spec a pointer of its own. */
+static void join_parts(struct spec **specs, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!specs[i]->whole) {
+			specs[i]->whole = specs[i]->public.name;
+			continue;
+		}
+		for (size_t j = i; j-- > 0;)
+			if (!strcmp(specs[i]->whole, specs[j]->whole)) {
+				specs[i]->whole = specs[j]->whole;
+				break;
+			}
+	}
+}
+
+static bool add_event(struct parser *parser, struct phrase *phrase, bool leads)
+{
+	struct perch_spec_list *list = parser->list;
+	size_t first = list->specs.count;
+
+	parser->subject = parser_printf(parser, "%s", phrase->head);
+	if (!parser->subject)
+		return false;
+	if (!resolve(parser, phrase) || !parser_ok(parser))
+		return false;
+	for (size_t i = first; i < list->specs.count; i++)
+		if (!finish_spec(parser, list->specs.items[i], phrase, leads))
+			return false;
+	join_parts(list->specs.items + first, list->specs.count - first);
+	return true;
+}
+
+static void link_group(struct spec **members, size_t count)
+{
+	bool uninheritable = false;
+
+	for (size_t i = 0; i < count; i++)
+		uninheritable |= members[i]->uninheritable;
+	for (size_t i = 0; i < count; i++) {
+		members[i]->public.leader = &members[0]->public;
+		/* A new task inherits a group whole, or not at all. */
+		members[i]->uninheritable = uninheritable;
+	}
+}
+
+static bool is_bound(const struct spec *spec)
+{
+	return spec->cpus != NULL;
+}
+
+/* Appends the members that can run on the PMU of `model`, with copies of those that run anywhere.
+ */
+static bool add_subgroup(struct parser *parser, struct spec *const *members, size_t count,
+			 const struct spec *model)
+{
+	struct perch_spec_list *list = parser->list;
+	size_t first = list->specs.count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct spec *copy;
+
+		if (is_bound(members[i]) && members[i]->public.pmu != model->public.pmu)
+			continue;
+		copy = parser_add(parser, members[i]->kind, members[i]->public.name, NULL);
+		if (!copy)
+			return false;
+		*copy = *members[i];
+		copy->public.attr = &copy->attr.perf;
+		copy->cpus = model->cpus;
+	}
+	link_group(list->specs.items + first, list->specs.count - first);
+	return true;
+}
+
+/* A group cannot span PMUs, so on a hybrid processor it becomes one for each core type. */
+static bool form_groups(struct parser *parser, size_t first)
+{
+	struct perch_spec_list *list = parser->list;
+	size_t count = list->specs.count - first;
+	struct spec **members =
+		parser_check(parser, arena_copy(parser->arena, list->specs.items + first,
+						count * sizeof(void *)));
+
+	if (!members)
+		return false;
+	list->specs.count = first;
+	for (size_t i = 0; i < count; i++) {
+		bool is_new = is_bound(members[i]);
+
+		for (size_t j = 0; is_new && j < i; j++)
+			is_new = members[j]->public.pmu != members[i]->public.pmu;
+		if (is_new && !add_subgroup(parser, members, count, members[i]))
+			return false;
+	}
+	if (list->specs.count == first) {
+		list->specs.count += count;
+		link_group(members, count);
+	}
+	return true;
+}
+
+static bool parse_list(struct parser *parser, const char *text)
+{
+	const char *all = text;
+
+	do {
+		size_t first = parser->list->specs.count;
+		struct phrase *phrases;
+		bool is_group;
+
+		parser->subject = all;
+		phrases = take_phrases(parser, &text, &is_group);
+		if (!phrases)
+			return false;
+		for (struct phrase *phrase = phrases; phrase; phrase = phrase->next)
+			if (!add_event(parser, phrase, phrase == phrases))
+				return false;
+		if (is_group && !form_groups(parser, first))
+			return false;
+	} while (*text);
+	return true;
+}
+
+struct perch_spec_list *perch_spec_list_parse(const char *text,
+					      const struct perch_spec_options *options,
+					      struct perch_error **error)
+{
+	struct perch_error *failure = NULL;
+	struct parser parser;
+
+	if (parser_init(&parser, options, &failure))
+		parse_list(&parser, text ?: "");
+	parser_finish(&parser);
+	if (!failure)
+		return parser.list;
+	perch_spec_list_free(parser.list);
+	fail_forward(error, failure);
+	return NULL;
+}
+
+void perch_spec_list_free(struct perch_spec_list *list)
+{
+	if (!list)
+		return;
+	array_free(&list->specs);
+	arena_free(&list->arena);
+	free(list);
+}
+
+const struct perch_spec *perch_spec_list_get(const struct perch_spec_list *list, size_t index)
+{
+	return index < list->specs.count ? &list->specs.items[index]->public : NULL;
+}
+
+bool perch_list_events(perch_event_visitor *visit, void *context,
+		       const struct perch_spec_options *options, struct perch_error **error)
+{
+	struct perch_error *failure = NULL;
+	struct parser parser;
+
+	if (parser_init(&parser, options, &failure)) {
+		generic_events_visit(true, visit, context);
+		visit_pmu_aliases(&parser, visit, context);
+		if (generic_event_exists(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+			visit_vendor_events(visit, context);
+		visit_tracepoints(&parser, visit, context);
+	}
+	parser_finish(&parser);
+	perch_spec_list_free(parser.list);
+	return !failure || fail_forward(error, failure);
+}
+
+bool spec_needs_kernel(const struct spec *spec)
+{
+	uint64_t config = spec->attr.perf.config;
+
+	if (spec->kind == SPEC_SOFTWARE)
+		return config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		       config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		       config == PERF_COUNT_SW_CGROUP_SWITCHES;
+	/* The tracepoints of system calls carry the user's registers. */
+	if (spec->kind == SPEC_TRACEPOINT)
+		return !strstr(spec->format, "__syscall_nr");
+	return spec->kind == SPEC_FUNCTION || spec->kind == SPEC_KPROBE;
+}
