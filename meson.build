@@ -6,6 +6,8 @@ project(
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+release_date = '2026-12-25'
+
 cc = meson.get_compiler('c')
 
 threads = dependency('threads')
@@ -49,16 +51,29 @@ subdir('common')
 subdir('lib')
 subdir('tool')
 
+# The program sees the public headers, common/ and itself, but not lib/; and only public symbols.
+tool_view = meson.current_build_dir() / 'tool-view'
+run_command('mkdir', '-p', tool_view, check: true)
+foreach part : ['common', 'tool']
+  run_command('ln', '-sfT', meson.current_source_dir() / part, tool_view / part, check: true)
+endforeach
+
 perch = executable(
   'perch',
   tool_sources,
-  include_directories: source_includes,
+  c_args: ['-Itool-view', '-DPERCH_RELEASE_DATE="@0@"'.format(release_date)],
+  include_directories: public_includes,
+  implicit_include_directories: false,
   link_with: [libperch_static, common],
   dependencies: lib_dependencies + [ncurses, libm],
   install: true,
 )
 
+subdir('packaging')
+
 if get_option('tests')
+  test_programs = []
   subdir('examples')
   subdir('tests')
+  alias_target('test-programs', test_programs)
 endif

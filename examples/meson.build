@@ -2,7 +2,7 @@ examples = [
 ]
 
 foreach name : examples
-  executable(
+  test_programs += executable(
     name,
     name + '.c',
     include_directories: public_includes,

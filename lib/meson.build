@@ -9,13 +9,19 @@ lib_dependencies = [threads, libelf, libdw, libtraceevent, zstd, zlib, lzma, lib
 libperch_internal = static_library(
   'perch-internal',
   lib_sources,
-  c_args: ['-DBUILDING_LIBPERCH', '-fno-semantic-interposition'],
+  c_args: '-fno-semantic-interposition',
   include_directories: source_includes,
   dependencies: lib_dependencies,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
-libperch_static = libperch_internal
+
+libperch_object = custom_target(
+  output: 'libperch.o',
+  input: [libperch_internal, common],
+  command: [find_program('link-object'), '@OUTPUT@', '@INPUT@', cc.cmd_array()],
+)
+libperch_static = static_library('perch', libperch_object, install: true)
 
 libperch = shared_library(
   'perch',

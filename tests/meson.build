@@ -11,12 +11,22 @@ harness = static_library(
 )
 
 foreach name : unit_tests
-  executable(
+  test_programs += executable(
     name + '_test',
     'lib' / name + '_test.c',
-    c_args: '-DBUILDING_LIBPERCH',
     include_directories: source_includes,
     link_with: [harness, libperch_internal, common],
     dependencies: lib_dependencies + [cmocka, libm],
+  )
+endforeach
+
+foreach name : get_option('fuzzers') ? ['file', 'jit', 'unwind'] : []
+  executable(
+    name + '_fuzz',
+    'fuzz' / name + '_fuzz.c',
+    include_directories: source_includes,
+    link_args: '-fsanitize=fuzzer',
+    link_with: [libperch_internal, common],
+    dependencies: lib_dependencies,
   )
 endforeach

@@ -4,7 +4,9 @@
 
 #include "common/spelling.h"
 #include "tool/base/fatal.h"
+#include "tool/cli/complete.h"
 #include "tool/cli/help.h"
+#include "tool/cli/manual.h"
 #include "tool/cli/parse.h"
 
 static const struct command *named_command(const char *name)
@@ -35,6 +37,15 @@ int main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
 		printf("perch %s\n", perch_version());
+		return EXIT_SUCCESS;
+	}
+	/* These two serve the completion scripts and the build. */
+	if (strcmp(argv[1], "--complete") == 0) {
+		print_completions(argv + 2);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "--manual") == 0) {
+		print_manual(argv[2] ? named_command(argv[2]) : &default_command);
 		return EXIT_SUCCESS;
 	}
 	if (argv[1][0] == '-')

@@ -8,4 +8,6 @@ tool_sources += files(
   'subject.c',
   'sampling.c',
   'recording.c',
+  'complete.c',
+  'manual.c',
 )

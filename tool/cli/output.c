@@ -4,7 +4,8 @@
 
 #include "tool/base/fatal.h"
 
-/* The choices are always the first few of enum format. */
+#define ALL_FORMATS "text|json|csv|folded|html|pprof|trace-event" /* as in enum format */
+
 #define OUTPUT_OPTIONS(choices)                                                            \
 	{0,                                                                                \
 	 "format",                                                                         \
@@ -19,8 +20,15 @@
 
 const struct option_spec text_json_option_specs[] = {OUTPUT_OPTIONS("text|json"), {0}};
 const struct option_spec table_option_specs[] = {OUTPUT_OPTIONS("text|json|csv"), {0}};
-const struct option_spec profile_output_option_specs[] = {
-	OUTPUT_OPTIONS("text|json|csv|folded|html|pprof|trace-event"), {0}};
+const struct option_spec profile_output_option_specs[] = {OUTPUT_OPTIONS(ALL_FORMATS), {0}};
+const struct option_spec comparison_output_option_specs[] = {OUTPUT_OPTIONS("text|json|csv|html"),
+							     {0}};
+
+static enum format parse_format(const char *name, const char *choices)
+{
+	parse_choice("--format", name, choices);
+	return parse_choice("--format", name, ALL_FORMATS);
+}
 
 enum format output_format(const struct output_options *options, const struct option_spec *specs)
 {
@@ -39,11 +47,11 @@ enum format output_format(const struct output_options *options, const struct opt
 	const char *choices = specs[0].value;
 
 	if (options->format)
-		return parse_choice("--format", options->format, choices);
+		return parse_format(options->format, choices);
 	for (size_t i = 0; options->path && i < COUNT_OF(implied); i++)
 		if (fnmatch(implied[i].pattern, options->path, FNM_CASEFOLD) == 0 &&
 		    strstr(choices, implied[i].format))
-			return parse_choice("--format", implied[i].format, choices);
+			return parse_format(implied[i].format, choices);
 	return FORMAT_TEXT;
 }
 

@@ -13,6 +13,7 @@ struct output_options {
 extern const struct option_spec text_json_option_specs[];      /* text and json */
 extern const struct option_spec table_option_specs[];	       /* and csv */
 extern const struct option_spec profile_output_option_specs[]; /* and every format of a profile */
+extern const struct option_spec comparison_output_option_specs[]; /* text, json, csv and html */
 
 /* What --format says, or else the name given to -o implies, or else text; among those of `specs`.
  */

@@ -3,4 +3,5 @@ tool_sources += files(
   'default.c',
   'report.c',
   'record.c',
+  'diff.c',
 )

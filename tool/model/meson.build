@@ -7,4 +7,5 @@ tool_sources += files(
   'ranking.c',
   'tree.c',
   'filter.c',
+  'comparison.c',
 )

@@ -10,4 +10,5 @@ tool_sources += files(
   'formats.c',
   'tree.c',
   'report.c',
+  'comparison.c',
 )

@@ -1,0 +1,23 @@
+# What is installed beside the program and the library.
+
+install_subdir('../include/perch', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(
+  name: 'perch',
+  description: 'Collects and processes Linux perf events',
+  # The rpath is empty where the loader looks anyway.
+  libraries: ['-L${libdir}', '-lperch'] + (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
+  libraries_private: ['-ldw', '-lelf', '-ltraceevent', '-lzstd', '-lz', '-llzma', '-pthread'],
+)
+
+share = get_option('datadir')
+install_data('perch.bash', rename: 'perch', install_dir: share / 'bash-completion/completions')
+install_data('_perch', install_dir: share / 'zsh' / (get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'))
+install_subdir('../docs', strip_directory: true, install_dir: share / 'doc/perch')
+install_subdir('../examples', exclude_files: ['meson.build'], install_dir: share / 'doc/perch')
+install_data('../README.md', '../LICENSE', install_dir: share / 'doc/perch')
+
+# The program writes its own pages, which a cross build cannot run.
+if meson.can_run_host_binaries()
+  meson.add_install_script('install-manuals.py', perch, meson.project_source_root(), get_option('mandir'))
+endif

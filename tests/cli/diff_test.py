@@ -1,0 +1,66 @@
+"""perch diff, on simulated samples whose true change is known."""
+
+import collections
+import random
+from pathlib import Path
+
+import pytest
+from support import perch, perch_json
+
+COSTS = {"parse": 30, "plan": 25, "execute": 20, "log": 5, **{f"small{i}": 0.2 for i in range(100)}}
+
+
+def sampled(name, costs, seed, samples_per_cost=200):
+    count = round(sum(costs.values()) * samples_per_cost)
+    samples = random.Random(seed).choices(list(costs), list(costs.values()), k=count)
+    Path(name).write_text(
+        "".join(f"main;{f} {n}\n" for f, n in collections.Counter(samples).items())
+    )
+    return name
+
+
+def changed(*argv):
+    return [row for row in perch_json("diff", *argv)["rows"] if row["verdict"] != "noise"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_same_program_differs_in_nothing(seed):
+    before, after = sampled("a", COSTS, seed), sampled("b", COSTS, seed + 100, 500)
+    assert changed(before, after) == []
+    assert "No function changed" in perch("diff", "--fail-above", "1%", before, after).stdout
+
+
+@pytest.mark.parametrize(
+    "costs",
+    [COSTS, {"plan": 80, "rest": 20}, {"plan": 20, "rest": 80}],
+    ids=["many", "most", "least"],
+)
+def test_a_slower_function_is_first_and_alone(costs):
+    before = sampled("a", costs, 1)
+    after = sampled("b", {**costs, "plan": costs["plan"] * 1.2}, 2)
+    [row] = changed(before, after)
+    assert row["symbol"] == "plan" and row["verdict"] == "slower"
+    assert row["growth"] == pytest.approx(0.2, abs=0.07)
+    done = perch("diff", "--fail-above", "5%", before, after, check=False)
+    assert done.returncode == 1 and "plan costs" in done.stderr
+    perch("diff", "--fail-above", "40%", before, after)
+
+
+def test_a_faster_function_makes_no_other_slower():
+    before, after = sampled("a", COSTS, 1), sampled("b", {**COSTS, "parse": 5}, 2)
+    assert [(row["symbol"], row["verdict"]) for row in changed(before, after)] == [
+        ("parse", "faster")
+    ]
+    perch("diff", "--fail-above", "5%", before, after)
+
+
+def test_a_new_function_fails_the_gate():
+    before, after = sampled("a", COSTS, 1), sampled("b", {**COSTS, "audit": 3}, 2)
+    assert [(row["symbol"], row["growth"]) for row in changed(before, after)] == [("audit", None)]
+    assert "audit is new" in perch("diff", "--fail-above", "5%", before, after, check=False).stderr
+
+
+def test_absolute_sees_a_slowdown_of_everything():
+    before, after = sampled("a", {"only": 50}, 1), sampled("b", {"only": 60}, 2)
+    assert changed(before, after) == []
+    assert changed("--absolute", before, after)[0]["growth"] == pytest.approx(0.2)

@@ -1,0 +1,184 @@
+"""Tables, trees, filters and folded stacks, on inputs whose answer is known."""
+
+import collections
+import csv
+import io
+import json
+import random
+from pathlib import Path
+
+import pytest
+from support import perch, perch_json
+
+STACKS = """\
+app;_start;main;parse;read_[k] 10
+app;_start;main;walk;walk;walk 30
+app;_start;main;walk;visit;hash_[i] 20
+pool worker;[truncated];visit 40
+"""
+HOSTILE = ["</script><img src=x>", "=1+1", "\x1b[2J", "\u202e", "\udcff\udcfe", 'a,"b"']
+
+
+def saved(text, name="in.folded", encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding, "surrogateescape"))
+    return name
+
+
+def weights(report, key="symbol"):
+    return {row[key]: (row["self"], row["total"]) for row in report["rows"]}
+
+
+def flatten(nodes, path=()):
+    for node in nodes:
+        yield ";".join(path + (node["symbol"],)), node["total"]
+        yield from flatten(node["children"], path + (node["symbol"],))
+
+
+def test_self_and_total():
+    report = perch_json("report", "-i", saved(STACKS))
+    assert report["stacks"]["total"] == 100 and report["stacks"]["complete"] == 60
+    assert weights(report) == {
+        "visit": (60, 60),
+        "walk": (30, 50),
+        "read": (10, 10),
+        "parse": (0, 10),
+        "main": (0, 60),
+        "_start": (0, 60),
+    }
+    assert [row["symbol"] for row in report["rows"][:3]] == ["visit", "walk", "read"]
+
+
+def test_text_header_and_limit():
+    text = perch("report", "-i", saved(STACKS), "--limit", 2).stdout
+    assert "100 samples, 0 lost" in text and "60.0% of stacks are complete; main reason" in text
+    assert "walk" in text and "parse" not in text and "and 4 more" in text
+    assert "\x1b" not in text
+
+
+def test_sort_keys():
+    report = perch_json("report", "-i", saved(STACKS), "--sort", "comm")
+    assert weights(report, "comm") == {"app": (60, 60), "pool worker": (40, 40)}
+    report = perch_json("report", "-i", saved(STACKS), "-s", "comm,sym")
+    visits = {row["comm"]: row["self"] for row in report["rows"] if row["symbol"] == "visit"}
+    assert visits == {"app": 20, "pool worker": 40}
+
+
+def test_trees():
+    callers = perch_json("report", "-i", saved(STACKS), "--callers", "visit")["tree"]
+    assert dict(flatten(callers)) == {
+        "visit": 60,
+        "visit;[truncated]": 40,
+        "visit;walk": 20,
+        "visit;walk;main": 20,
+        "visit;walk;main;_start": 20,
+    }
+    callees = perch_json("report", "-i", saved(STACKS), "--callees", "wa*")["tree"]
+    assert dict(flatten(callees)) == {
+        "walk": 50,
+        "walk;walk": 30,
+        "walk;walk;walk": 30,
+        "walk;visit": 20,
+        "walk;visit;hash": 20,
+    }
+    assert (
+        "did you mean 'visit'"
+        in perch("report", "-i", "in.folded", "--callers", "vist", check=False).stderr
+    )
+
+
+def test_filters():
+    def total(*options):
+        return perch_json("report", "-i", saved(STACKS), *options)["stacks"]["total"]
+
+    assert total("--comm", "pool*") == 40
+    assert total("--symbols", "parse,hash") == 30
+    assert total("--comm", "app", "-S", "visit") == 20
+    assert "nothing matches" in perch("report", "-i", "in.folded", "--comm", "nobody").stderr
+
+
+def test_inputs_merge():
+    report = perch_json("report", "-i", saved(STACKS), "-i", saved("app;_start;main;walk 5\n", "b"))
+    assert weights(report)["walk"] == (35, 55)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_stacks_agree_with_a_plain_count(seed):
+    chance = random.Random(seed)
+    stacks = collections.Counter()
+    for _ in range(300):
+        stack = tuple(f"f{chance.randrange(9)}" for _ in range(chance.randint(1, 8)))
+        stacks[stack] += chance.randint(1, 50)
+    lines = [f"{';'.join(stack)} {weight}" for stack, weight in stacks.items()]
+    name = saved("\n".join(lines))
+    assert sorted(perch("report", "-i", name, "--format", "folded").stdout.splitlines()) == sorted(
+        lines
+    )
+    for direction, step in ("callees", 1), ("callers", -1):
+        report = perch_json("report", "-i", name, "--tree", direction, "--percent-limit", 0)
+        prefixes = collections.Counter()
+        for stack, weight in stacks.items():
+            for depth in range(len(stack)):
+                prefixes[";".join(stack[::step][: depth + 1])] += weight
+        assert dict(flatten(report["tree"])) == prefixes
+    for symbol, (own, total) in weights(report).items():
+        assert own == sum(weight for stack, weight in stacks.items() if stack[-1] == symbol)
+        assert total == sum(weight for stack, weight in stacks.items() if symbol in stack)
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [
+        (STACKS.replace("\n", "\r\n"), "utf-8"),
+        (STACKS.replace("\n", "\r"), "utf-8"),
+        (STACKS, "utf-8-sig"),
+        (STACKS.replace("\n", "\r\n"), "utf-16"),
+        ("\n\n# saved by hand\n" + STACKS.replace("\n", " \t\n\n"), "utf-8"),
+        (STACKS.replace(" 10", "\t10.0").rstrip(), "utf-8"),
+    ],
+    ids=["crlf", "cr", "bom", "utf16", "blanks", "tab"],
+)
+def test_folded_as_people_save_it(text, encoding):
+    folded = perch("report", "-i", saved(text, encoding=encoding), "--format", "folded").stdout
+    assert sorted(folded.splitlines()) == sorted(STACKS.splitlines())
+
+
+def test_folded_from_a_pipe():
+    assert perch_json("report", "-i", "-", input=STACKS)["stacks"]["total"] == 100
+
+
+def test_folded_wall_time():
+    name = saved("app;_start;work 1000\napp;_start;nap;[blocked] 3000\n")
+    assert weights(perch_json("report", "-i", name))["nap"] == (3_000_000, 3_000_000)
+    assert (
+        perch("report", "-i", name, "--view", "offcpu", "--format", "folded").stdout
+        == "app;_start;nap;[blocked] 3000\n"
+    )
+
+
+def test_a_bad_line_is_named():
+    done = perch("report", "-i", saved("a;b 1\n\na;c\n"), check=False)
+    assert done.returncode == 1 and "line 3" in done.stderr
+
+
+def test_hostile_names_stay_text():
+    name = saved("".join(f"{text};_start;{text} 1\n" for text in HOSTILE))
+    for options in [], ["--tree", "callees"], ["--sort", "comm"], ["--format", "folded"]:
+        text = perch("report", "-i", name, *options, text=False).stdout.decode()
+        assert "\x1b" not in text and "\u202e" not in text and r"\xff\xfe" in text
+    text = perch("report", "-i", name, "--format", "json", text=False).stdout.decode()
+    assert "</" not in text and "\x1b" not in text
+    assert {row["symbol"] for row in json.loads(text)["rows"]} >= set(HOSTILE) - {"\udcff\udcfe"}
+    rows = csv.DictReader(io.StringIO(perch("report", "-i", name, "--format", "csv").stdout))
+    assert {row["symbol"] for row in rows} >= {"'=1+1", 'a,"b"', r"\x1b[2J"}
+
+
+def test_a_recording_is_never_overwritten():
+    Path("perf.data").write_bytes(b"PERFILE2 and more")
+    done = perch("report", "-i", saved(STACKS), "-o", "perf.data", check=False)
+    assert done.returncode == 1 and "is a recording" in done.stderr
+    assert Path("perf.data").read_bytes() == b"PERFILE2 and more"
+
+
+def test_a_full_disk_is_an_error():
+    done = perch("report", "-i", saved(STACKS), "-o", "/dev/full", check=False)
+    assert done.returncode == 1 and "No space left" in done.stderr

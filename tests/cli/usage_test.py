@@ -1,0 +1,71 @@
+"""Option parsing, help, manual pages and completion."""
+
+import os
+import re
+
+import pytest
+from support import PERCH, ROOT, perch, run
+
+COMMANDS = [line.split(":")[0] for line in perch("--complete").stdout.splitlines()[1:]]
+
+
+@pytest.mark.parametrize("command", COMMANDS + [None])
+def test_help_and_manual(command):
+    words = [command] if command else []
+    text = perch(*words, "--help").stdout
+    assert re.search(rf"^Examples:\n(  .*\n)*?  .*perch {command or '--'}", text, re.M)
+    for pattern in r"^  (-\w),", r"^  (?:-\w,|   ) (--[\w-]+)":
+        options = re.findall(pattern, text, re.M)
+        assert len(options) == len(set(options)), "an option is there twice"
+    manual = perch("--manual", *words).stdout
+    assert run("mandoc", "-Tlint", "-Wwarning", input=manual).stdout == ""
+    assert all(option.replace("-", r"\-") in manual for option in options)
+
+
+@pytest.mark.parametrize(
+    "words, advice",
+    [
+        (["reprot"], "did you mean 'report'"),
+        (["./a.out"], "perch -- ./a.out"),
+        (["report", "--fromat", "json"], "did you mean --format"),
+        (["report", "--format", "xml"], "text|json"),
+        (["report", "--limit"], "needs a value"),
+        (["report", "--limit", "-3"], "whole number"),
+        (["report", "--sort", "colour"], "comm|pid"),
+        (["report", "some.data"], "with -i"),
+        (["record"], "give a command"),
+        (["record", "-p", "12x"], "ids such as"),
+        (["record", "--duration", "soon", "true"], "a duration"),
+        (["--sort", "colour", "--", "true"], "comm|pid"),
+    ],
+)
+def test_bad_usage(words, advice):
+    done = perch(*words, check=False)
+    assert done.returncode == 2 and advice in done.stderr
+    assert os.listdir() == []
+
+
+def bash_completes(line):
+    script = f"""
+        . {ROOT}/packaging/perch.bash
+        COMP_LINE=$1 COMP_POINT=${{#1}}; _perch; printf '%s\\n' "${{COMPREPLY[@]}}"
+    """
+    return run("bash", "-c", script, "bash", f"{PERCH} {line}").stdout.split()
+
+
+def test_bash_completion():
+    assert bash_completes("rep") == ["report"]
+    assert bash_completes("report --perc") == ["--percent-limit"]
+    assert bash_completes("report --view o") == ["offcpu"]
+    assert bash_completes("record -ge cs,cpu-cl") == ["cs,cpu-clock"]
+    assert "printf" in bash_completes("stat -r 3 -- print")
+
+
+def test_zsh_completion():
+    script = f"""
+        _describe() {{ print -l ${{(P)4}} }}; compadd() {{ print -l $@ }}; compset() {{ }}
+        words=({PERCH} "$@"); CURRENT=$#words
+        completer() {{ . {ROOT}/packaging/_perch }}; completer
+    """
+    assert "\nreport:" in run("zsh", "-fc", script, "zsh", "").stdout
+    assert "\ncpu-clock\n" in run("zsh", "-fc", script, "zsh", "stat", "-e", "").stdout

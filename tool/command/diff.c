@@ -1,0 +1,127 @@
+/* `perch diff`: which functions cost more, or less, than they did. */
+#include "tool/base/fatal.h"
+#include "tool/cli/input.h"
+#include "tool/cli/output.h"
+#include "tool/cli/subject.h"
+#include "tool/output/comparison.h"
+#include "tool/output/web/html.h"
+
+struct diff_settings {
+	struct output_options output;
+	struct subject_options subject;
+	const char *symfs;
+	double fail_above; /* negative for never */
+	uint64_t limit;
+	bool absolute;
+};
+
+#define FIELD(name) offsetof(struct diff_settings, name)
+
+static const struct option_spec diff_option_specs[] = {
+	{0, "fail-above", "PERCENT", OPTION_PERCENT, FIELD(fail_above),
+	 "exit with 1 if a function's own cost grew by more than this, beyond noise"},
+	{0, "absolute", NULL, OPTION_FLAG, FIELD(absolute),
+	 "both runs did the same work on the same machine: do not normalise"},
+	{0, "limit", "N", OPTION_NUMBER, FIELD(limit), "at most this many rows"},
+	{0, "symfs", "DIR", OPTION_TEXT, FIELD(symfs), "look for binaries under this directory"},
+	{0},
+};
+
+static void load_side(struct profile *profile, const char *path,
+		      const struct diff_settings *settings, enum format format)
+{
+	struct load_options options = {
+		.session = *PERCH_OPTIONS(session, .symfs = settings->symfs),
+		.range = subject_time_range(&settings->subject, path),
+		.with_source = format == FORMAT_HTML || settings->subject.filter.symbols.count,
+	};
+
+	profile->keep_cpus = settings->subject.filter.cpus.count;
+	load_profile(profile, path, &options);
+}
+
+static int check_growth(const struct comparison *comparison, double limit)
+{
+	int status = EXIT_SUCCESS;
+
+	array_for_each(change, &comparison->changes) {
+		if (limit < 0 || !change->significant || change->growth <= limit)
+			continue;
+		if (change->before)
+			say("%s costs %.1f%% more, which is above the limit of %g%%", change->name,
+			    change->growth * 100, limit * 100);
+		else
+			say("%s is new, and adds %.1f%% to the whole", change->name,
+			    change->impact * 100);
+		status = EXIT_FAILURE;
+	}
+	return status;
+}
+
+static int run(void *given, const struct arguments *arguments)
+{
+	struct diff_settings *settings = given;
+	enum format format = output_format(&settings->output, comparison_output_option_specs);
+	const char *paths[] = {DEFAULT_RECORDING ".old", DEFAULT_RECORDING};
+	struct profile before = {0}, after = {0};
+	struct comparison comparison = {{&before}, {&after}};
+	struct out *out;
+	int status;
+
+	if (arguments->operands.count == COUNT_OF(paths))
+		memcpy(paths, arguments->operands.items, sizeof(paths));
+	else if (arguments->operands.count)
+		die_usage("diff compares two recordings: perch diff BEFORE AFTER");
+	load_side(&before, paths[0], settings, format);
+	load_side(&after, paths[1], settings, format);
+	if (!settings->subject.view && before.has_time != after.has_time)
+		settings->subject.view = "cpu";
+	comparison.before.selection = select_subject(&before, &settings->subject);
+	comparison.after.selection = select_subject(&after, &settings->subject);
+	compare_profiles(&comparison, settings->absolute);
+	if (!comparison.before.weight || !comparison.after.weight)
+		die("cannot compare: %s has nothing in the %s view; record for longer, or loosen "
+		    "the filters",
+		    paths[!!comparison.before.weight], view_name(comparison.before.selection.view));
+
+	out = output_open(&settings->output, format,
+			  settings->fail_above < 0 ? OUT_PAGED_STDOUT : OUT_STDOUT);
+	if (format == FORMAT_HTML)
+		print_html_diff(out, &before, &comparison.before.selection, &after,
+				&comparison.after.selection);
+	else
+		print_comparison(out, format, &comparison, settings->limit);
+	out_close(out);
+	status = check_growth(&comparison, settings->fail_above);
+	array_free(&comparison.changes);
+	profile_free(&before);
+	profile_free(&after);
+	return status;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare two profiles, function by function",
+	.usage = "[BEFORE AFTER]",
+	.description = "Compares each function's self weight in two recordings or files of folded "
+		       "stacks (default perf.data.old and perf.data). Functions are matched by "
+		       "name, so the binaries may have been rebuilt. The profiles are normalised "
+		       "by the functions that did not change, and a difference that chance could "
+		       "explain is marked as noise.\n\nGrowth is the change in a function's own "
+		       "cost. Impact is that change as a share of the whole first profile.",
+	.examples = "perch diff old.data new.data  # what changed\n"
+		    "perch diff --fail-above 5% old.data new.data  # a gate for CI\n"
+		    "perch diff -o diff.html old.data new.data  # a differential flame graph\n",
+	.groups =
+		(const struct option_group[]){
+			{"Comparison", diff_option_specs, 0},
+			{"Result", comparison_output_option_specs, FIELD(output)},
+			{"Result", view_option_specs, FIELD(subject)},
+			{"Filters", filter_option_specs, FIELD(subject)},
+			{0},
+		},
+	.takes_operands = true,
+	.settings_size = sizeof(struct diff_settings),
+	.defaults = &(const struct diff_settings){.fail_above = -1},
+	.run = run,
+};

@@ -1,0 +1,107 @@
+#include "tool/output/comparison.h"
+
+#include "tool/base/fatal.h"
+#include "tool/output/summary.h"
+#include "tool/output/table.h"
+
+static const char *verdict(const struct change *change)
+{
+	return !change->significant ? "noise" : change->growth > 0 ? "slower" : "faster";
+}
+
+static void add_row(struct table *table, const struct comparison *comparison,
+		    const struct change *change)
+{
+	table_real(table, (double)change->before / (double)comparison->before.weight);
+	table_real(table, (double)change->after / (double)comparison->after.weight);
+	table_integer(table, change->before);
+	table_integer(table, change->after);
+	table_real(table, change->growth);
+	table_text(table, !change->before  ? "    new"
+			  : !change->after ? "   gone"
+					   : must(arena_printf(&table->strings, "%+6.1f%%",
+							       change->growth * 100)));
+	table_real(table, change->impact);
+	table_text(table, must(arena_printf(&table->strings, "%+6.1f%%", change->impact * 100)));
+	table_text(table, verdict(change));
+	table_text(table, change->module);
+	table_text(table, change->name);
+}
+
+static void fill_table(struct table *table, const struct comparison *comparison, size_t row_limit)
+{
+	table_column(table, "before_share", "Before", COLUMN_SHARE);
+	table_column(table, "after_share", "After", COLUMN_SHARE);
+	table_column(table, "before", NULL, COLUMN_COUNT);
+	table_column(table, "after", NULL, COLUMN_COUNT);
+	table_column(table, "growth", NULL, COLUMN_SHARE);
+	table_column(table, NULL, " Growth", COLUMN_TEXT);
+	table_column(table, "impact", NULL, COLUMN_SHARE);
+	table_column(table, NULL, " Impact", COLUMN_TEXT);
+	table_column(table, "verdict", "Verdict", COLUMN_TEXT);
+	table_column(table, "module", "Module", COLUMN_TEXT);
+	table_column(table, "symbol", "Function", COLUMN_TEXT);
+	array_for_each(change, &comparison->changes)
+		if (!row_limit || table_row_count(table) < row_limit)
+			add_row(table, comparison, change);
+}
+
+static void print_text(struct out *out, const struct comparison *comparison,
+		       const struct table *table)
+{
+	const struct side *before = &comparison->before, *after = &comparison->after;
+	size_t changed = 0;
+
+	array_for_each(change, &comparison->changes)
+		changed += change->significant;
+	out_style(out, STYLE_BOLD);
+	if (changed)
+		out_printf(out, "%zu function%s changed by more than sampling noise\n", changed,
+			   changed == 1 ? "" : "s");
+	else
+		out_string(out, "No function changed by more than sampling noise\n");
+	out_style(out, STYLE_PLAIN);
+	out_printf(out,
+		   "%s: %s before, %s after (x%.2f); a function at x%.2f counts as unchanged\n",
+		   weight_title(&before->selection),
+		   weight_text(&before->selection, before->weight).text,
+		   weight_text(&after->selection, after->weight).text,
+		   (double)after->weight / (double)before->weight, comparison->scale);
+	print_caveats(out, before->profile);
+	print_caveats(out, after->profile);
+	out_char(out, '\n');
+	print_table_text(out, table);
+}
+
+static void print_side_json(struct json *json, const char *key, const struct side *side)
+{
+	json_object(json, key);
+	json_unsigned(json, "total", side->weight);
+	print_caveats_json(json, side->profile);
+	json_end_object(json);
+}
+
+void print_comparison(struct out *out, enum format format, const struct comparison *comparison,
+		      size_t row_limit)
+{
+	struct table table = {0};
+	struct json json = {out};
+
+	fill_table(&table, comparison, row_limit);
+	if (format == FORMAT_JSON) {
+		json_object(&json, NULL);
+		json_string(&json, "view", view_name(comparison->before.selection.view));
+		print_side_json(&json, "before", &comparison->before);
+		print_side_json(&json, "after", &comparison->after);
+		json_real(&json, "scale", comparison->scale);
+		print_table_json(&json, "rows", &table);
+		json_end_object(&json);
+	} else if (format == FORMAT_CSV) {
+		warn_caveats(comparison->before.profile);
+		warn_caveats(comparison->after.profile);
+		print_table_csv(out, &table);
+	} else {
+		print_text(out, comparison, &table);
+	}
+	table_free(&table);
+}
