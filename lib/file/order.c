@@ -1,0 +1,178 @@
+#include "lib/file/order.h"
+
+#include "lib/file/input.h"
+
+#define RESIDENT_TARGET (4 << 20)
+/* Past these, records go out although earlier ones may yet come. */
+#define RESIDENT_LIMIT (24 << 20)
+#define PATIENT_RESIDENT_LIMIT (256 << 20)
+#define MAX_RUNS (1 << 20)
+
+struct chunk *chunk_new(struct order *order, size_t capacity)
+{
+	struct chunk *chunk = order->spares;
+
+	if (chunk && capacity == CHUNK_SIZE)
+		order->spares = chunk->next_spare;
+	else
+		chunk = malloc(sizeof(*chunk) + capacity);
+	if (!chunk) {
+		order->out_of_memory = true;
+		return NULL;
+	}
+	*chunk = (struct chunk){.users = 1, .capacity = capacity};
+	order->chunk_count++;
+	order->resident_bytes += capacity;
+	return chunk;
+}
+
+void chunk_release(struct order *order, struct chunk *chunk)
+{
+	if (!chunk || --chunk->users)
+		return;
+	order->chunk_count--;
+	order->resident_bytes -= chunk->capacity;
+	if (chunk->capacity != CHUNK_SIZE) {
+		free(chunk);
+		return;
+	}
+	chunk->next_spare = order->spares;
+	order->spares = chunk;
+}
+
+/* Gives up the bytes that are in memory, keeping their place in the file. */
+static void unload(struct order *order, struct run *run)
+{
+	size_t size = (size_t)(run->end - run->next);
+
+	run->offset -= size;
+	run->unread += size;
+	chunk_release(order, run->chunk);
+	run->chunk = NULL;
+	run->next = run->end = NULL;
+}
+
+void order_add(struct order *order, const struct run *run, uint64_t first_time, uint64_t last_time)
+{
+	struct run *copy = malloc(sizeof(*copy));
+
+	if (!copy ||
+	    !heap_push(&order->runs, (struct heap_item){first_time, order->runs_added++, copy})) {
+		order->out_of_memory = true;
+		free(copy);
+		return;
+	}
+	*copy = *run;
+	copy->chunk->users++;
+	order->waiting_bytes += (size_t)(run->end - run->next);
+	order->latest = MAX(order->latest, last_time);
+	if (run->fd >= 0 && order->resident_bytes > RESIDENT_TARGET)
+		unload(order, copy);
+}
+
+void order_end_round(struct order *order)
+{
+	/* A ring may get older records after its turn in this round, but not after the next. */
+	order->safe_time = order->round_latest;
+	order->round_latest = order->latest;
+	order->latest = 0;
+	order->patient = true;
+}
+
+/* The more runs overlap in time, the less of each is loaded. */
+static bool load(struct order *order, struct run *run, size_t needed)
+{
+	size_t share = MIN(CHUNK_SIZE, RESIDENT_TARGET / (order->chunk_count + 1)), size;
+
+	unload(order, run);
+	size = MIN(run->unread, MAX(share, needed));
+	run->chunk = chunk_new(order, size);
+	if (!run->chunk || read_at(run->fd, run->chunk->bytes, size, run->offset) != (ssize_t)size)
+		return false;
+	run->next = run->chunk->bytes;
+	run->end = run->next + size;
+	run->offset += size;
+	run->unread -= size;
+	return true;
+}
+
+/* The size of the run's next record, which is then in memory; 0 if there is none. */
+static inline size_t reach_record(struct order *order, struct run *run)
+{
+	for (;;) {
+		size_t left = (size_t)(run->end - run->next),
+		       size = sizeof(struct perf_event_header);
+
+		if (LIKELY(left >= size))
+			size = stored_header(run->next, order->translator->swap).size;
+		if (LIKELY(size <= left && size >= sizeof(struct perf_event_header)))
+			return size;
+		if (!left && !run->unread)
+			return 0;
+		if (size <= left || !run->unread || !load(order, run, size)) {
+			order->changed = true;
+			return 0;
+		}
+	}
+}
+
+static void drop_first_run(struct order *order)
+{
+	struct run *run = order->runs.items[0].value;
+
+	order->waiting_bytes -= (size_t)(run->end - run->next) + run->unread;
+	chunk_release(order, run->chunk);
+	heap_pop(&order->runs);
+	free(run);
+}
+
+static void pass_given_record(struct order *order)
+{
+	struct heap_item *first = order->runs.items;
+	struct run *run = first->value;
+
+	run->next += order->given_size;
+	order->waiting_bytes -= order->given_size;
+	order->given_size = 0;
+	if (!reach_record(order, run)) {
+		drop_first_run(order);
+		return;
+	}
+	first->key = sort_time(order->translator, run->next);
+	heap_settle(&order->runs);
+}
+
+static bool overfull(const struct order *order)
+{
+	return order->runs.count > MAX_RUNS ||
+	       order->resident_bytes > (order->patient ? PATIENT_RESIDENT_LIMIT : RESIDENT_LIMIT);
+}
+
+const struct perf_event_header *order_next(struct order *order, bool nothing_to_come)
+{
+	if (order->given_size)
+		pass_given_record(order);
+	while (order->runs.count && (order->runs.items[0].key <= order->safe_time ||
+				     nothing_to_come || overfull(order))) {
+		struct run *run = order->runs.items[0].value;
+
+		order->given_size = reach_record(order, run);
+		if (order->given_size)
+			return translate(order->translator, run->next);
+		drop_first_run(order);
+	}
+	return NULL;
+}
+
+void order_free(struct order *order)
+{
+	array_for_each(item, &order->runs) {
+		chunk_release(order, ((struct run *)item->value)->chunk);
+		free(item->value);
+	}
+	array_free(&order->runs);
+	for (struct chunk *spare = order->spares, *next; spare; spare = next) {
+		next = spare->next_spare;
+		free(spare);
+	}
+}

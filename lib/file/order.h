@@ -1,0 +1,59 @@
+/*
+ * Puts stored records in time order. They come in runs that are already sorted, one for each
+ * time that a ring was drained, and a heap merges the runs where they lie. When too much is
+ * waiting, a run that is in a seekable file is remembered by its place, and read again later.
+ */
+#ifndef LIB_FILE_ORDER_H
+#define LIB_FILE_ORDER_H
+
+#include "common/heap.h"
+#include "lib/file/native.h"
+
+#define CHUNK_SIZE (256 << 10)
+
+/* Bytes that runs share. */
+struct chunk {
+	size_t users, capacity;
+	struct chunk *next_spare;
+	uint8_t bytes[];
+};
+
+/* Adjacent whole records whose times do not decrease. */
+struct run {
+	struct chunk *chunk;
+	const uint8_t *next, *end; /* the part in the chunk */
+	int fd;			   /* where it can be read again, or -1 */
+	uint64_t offset, unread;   /* the part in that file, after `end` */
+};
+
+/* Set `translator`, and start with zeros for the rest. */
+struct order {
+	struct translator *translator;
+	struct heap runs;
+	uint64_t runs_added;
+	struct chunk *spares;
+	size_t chunk_count, resident_bytes;
+	uint64_t waiting_bytes;
+	uint64_t latest, round_latest; /* the largest time of this round, and of the last */
+	uint64_t safe_time;	       /* nothing earlier is expected */
+	bool patient;		       /* more may wait in memory */
+	size_t given_size;	       /* of the record that is out */
+	bool changed;		       /* something was gone when it was read again */
+	bool out_of_memory;
+};
+
+/* With one user, or NULL. */
+struct chunk *chunk_new(struct order *order, size_t capacity);
+void chunk_release(struct order *order, struct chunk *chunk);
+
+/* Copies a run that lies wholly in its chunk. Only while no record is out. */
+void order_add(struct order *order, const struct run *run, uint64_t first_time, uint64_t last_time);
+
+void order_end_round(struct order *order);
+
+/* The earliest record, valid until the next call; NULL if more must be added first. */
+const struct perf_event_header *order_next(struct order *order, bool nothing_to_come);
+
+void order_free(struct order *order);
+
+#endif
