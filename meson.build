@@ -75,5 +75,6 @@ if get_option('tests')
   test_programs = []
   subdir('examples')
   subdir('tests')
+  subdir('bench')
   alias_target('test-programs', test_programs)
 endif

@@ -1,0 +1,7 @@
+executable(
+  'counter_read',
+  'counter_read.c',
+  include_directories: public_includes,
+  link_with: libperch,
+  build_by_default: false,
+)

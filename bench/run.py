@@ -1,0 +1,327 @@
+"""Measures perch beside perf and samply, on the same recordings, and checks their answers.
+
+Usage: run.py BUILD_DIRECTORY [JOB...]
+Recordings are made once, and kept in BUILD_DIRECTORY/bench/work.
+"""
+
+import collections
+import json
+import os
+import re
+import shutil
+import statistics
+import sys
+from pathlib import Path
+from typing import Any, Callable
+
+import shapes
+from measure import Command, Contender, Verdicts, output_of, race
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
+BUILD = Path(sys.argv[1]).resolve()
+PERCH = BUILD / "perch"
+COMPILE: Command = ["g++", "-O2", "-c", PROGRAMS / "templates.cpp", "-o", "/dev/null"]
+PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N"]
+# perf mounts tracefs where it is missing; this keeps that to itself.
+PRIVATE_MOUNTS = ["unshare", "--mount"]
+
+verdicts = Verdicts()
+
+
+def ping_pong(rounds: int) -> Command:
+    return ["perf", "bench", "sched", "pipe", "-l", str(rounds)]
+
+
+def perf_recording(name: str, *arguments: str | Path, prefix: Command = ()) -> str:
+    if not Path(name).exists():
+        output_of(*prefix, *PERF_RECORD, "-o", "partial.data", *arguments)
+        os.rename("partial.data", name)
+    return name
+
+
+def frame_pointer_recording() -> str:
+    if not Path("calltree").exists():
+        Path("calltree.c").write_text(output_of(sys.executable, PROGRAMS / "calltree.py"))
+        output_of("cc", "-O1", "-fno-omit-frame-pointer", "calltree.c", "-o", "calltree")
+    return perf_recording("fp.data", "-F", "40000", "-g", "./calltree", "3000000")
+
+
+def perch_json(*arguments: str) -> Any:
+    return json.loads(output_of(PERCH, *arguments, "--format", "json"))
+
+
+def samply(recording: str) -> Contender:
+    return Contender(
+        "samply import", ["samply", "import", "--save-only", "-o", "samply.json", recording]
+    )
+
+
+def available(*contenders: Contender) -> list[Contender]:
+    return [contender for contender in contenders if shutil.which(contender.command[0])]
+
+
+def self_counts_agree(recording: str) -> None:
+    fields = ["--no-children", "-g", "none", "-n", "-F", "sample,sym"]
+    theirs: collections.Counter[str] = collections.Counter()
+    for count, name in re.findall(
+        r"^ *(\d+) +\[.\] (\S.*?) *$",
+        output_of("perf", "report", "-i", recording, "--stdio", *fields),
+        re.M,
+    ):
+        if not name.startswith("0x"):
+            theirs[name] += int(count)
+    ours: collections.Counter[str] = collections.Counter()
+    for row in perch_json("report", "-i", recording)["rows"]:
+        ours[row["symbol"]] += row["self"]
+    verdicts.agree(
+        f"self counts of {len(theirs)} functions, with perf",
+        {name: ours[name] for name in theirs},
+        dict(theirs),
+    )
+
+
+def report() -> None:
+    data = frame_pointer_recording()
+    ours, peer = Contender("perch report", [PERCH, "report", "-i", data]), samply(data)
+    flat = Contender(
+        "perf report --no-children -g none",
+        ["perf", "report", "-i", data, "--stdio", "--no-children", "-g", "none"],
+    )
+    samples = perch_json("info", "-i", data)["samples"]
+    race(
+        f"The frame-pointer recording: {samples:,} samples, {os.path.getsize(data) / 1e6:.0f} MB",
+        available(Contender("cat", ["cat", data]), ours, flat, peer),
+    )
+    self_counts_agree(data)
+    verdicts.ratio("report", ours, peer, "cpu", 8)
+    verdicts.ratio("report", ours, peer, "peak", 3)
+
+
+def trees() -> None:
+    data = frame_pointer_recording()
+    ours = Contender(
+        "perch report --tree callers (no limit)",
+        [PERCH, "report", "-i", data, "--tree", "callers", "--percent-limit", "0"],
+    )
+    usual = Contender(
+        "perch report --tree callers", [PERCH, "report", "-i", data, "--tree", "callers"]
+    )
+    peer = Contender(
+        "perf report --children -g graph",
+        ["perf", "report", "-i", data, "--stdio", "--children", "-g", "graph"],
+        slow=True,
+    )
+    race("Call trees of the frame-pointer recording", [usual, ours, peer])
+    verdicts.ratio("every caller tree", ours, peer, "cpu", 50)
+
+
+def script() -> None:
+    data = frame_pointer_recording()
+    ours = Contender("perch script", [PERCH, "script", "-i", data])
+    peer = Contender("perf script", ["perf", "script", "-i", data], slow=True)
+    race("script of the frame-pointer recording", [ours, peer])
+    times = [
+        output_of(program, "script", "-i", data, "-F", "tid,time").split()
+        for program in (PERCH, "perf")
+    ]
+    verdicts.agree("threads and times, with perf", times[0] == times[1], True)
+    verdicts.ratio("script", ours, peer, "cpu", 5)
+
+
+def samply_complete_stacks() -> int:
+    """Samples whose outermost frame is in a program's or the loader's entry code.
+
+    samply names nothing on import, so this counts the stacks that pass through the root that most
+    of their thread's do: generous to samply, if anything.
+    """
+    complete = 0
+    for thread in json.loads(Path("samply.json").read_text())["threads"]:
+        table, roots = thread["stackTable"], []
+        for prefix, frame in zip(table["prefix"], table["frame"]):
+            roots.append(frame if prefix is None else roots[prefix])
+        counts = collections.Counter(
+            roots[stack] for stack in thread["samples"]["stack"] if stack is not None
+        )
+        complete += max(counts.values(), default=0)
+    return complete
+
+
+def dwarf() -> None:
+    data = perf_recording("dwarf.data", "-F", "3000", "--call-graph", "dwarf", *COMPILE)
+    ours, peer = Contender("perch report", [PERCH, "report", "-i", data]), samply(data)
+    perf = Contender(
+        "perf script --no-inline", ["perf", "script", "-i", data, "--no-inline"], slow=True
+    )
+    stacks = perch_json("report", "-i", data)["stacks"]
+    race(
+        f"perf's DWARF recording of g++: {stacks['total']:,} samples, {os.path.getsize(data) / 1e6:.0f} MB",
+        available(Contender("cat", ["cat", data]), ours, perf, peer),
+        rounds=5,
+    )
+    verdicts.agree(
+        "samples, with perf",
+        stacks["total"],
+        len(output_of("perf", "script", "-i", data, "-F", "tid").split()),
+    )
+    verdicts.ratio("report with unwinding", ours, peer, "cpu", 3)
+    if peer.runs:
+        theirs = samply_complete_stacks()
+        print(f"  complete stacks: {stacks['complete']:,} in perch, {theirs:,} in samply")
+        verdicts.at_least(
+            "complete stacks: ours over those of samply", stacks["complete"] / theirs, 1
+        )
+
+
+def sched() -> None:
+    events = ["-m", "8M", "-e", "sched:sched_switch", "-e", "sched:sched_waking"]
+    data = perf_recording("sched.data", *events, *ping_pong(250_000), prefix=PRIVATE_MOUNTS)
+    ours = Contender("perch sched --summary", [PERCH, "sched", "--summary", "-i", data])
+    peer = Contender("perf sched timehist -s", ["perf", "sched", "timehist", "-s", "-i", data])
+    info = perch_json("info", "-i", data)
+    race(
+        f"A scheduling summary of {info['samples']:,} events",
+        [Contender("cat", ["cat", data]), ours, peer],
+        rounds=5,
+    )
+    switches = sum(
+        thread["switches"] for thread in perch_json("sched", "--summary", "-i", data)["threads"]
+    )
+    verdicts.agree(
+        "switches, with perf",
+        switches,
+        output_of("perf", "script", "-i", data, "-F", "event").count("sched_switch"),
+    )
+    verdicts.ratio("sched --summary", ours, peer, "cpu", 2)
+
+
+def startup() -> None:
+    for name, options, goal in ("record", ["-o", "true.data"], 20), ("stat", [], 3):
+        ours = Contender(f"perch {name}", [PERCH, name, *options, "--", "true"])
+        peer = Contender(f"perf {name}", ["perf", name, *options, "--", "true"])
+        race(f"{name} -- true", [ours, peer], rounds=11, with_peak=False)
+        verdicts.ratio(f"{name} -- true", ours, peer, "wall", goal)
+
+
+def record() -> None:
+    ours = Contender(
+        "perch record", [PERCH, "record", "-F", "4000", "-o", "ours.data", "--", *COMPILE]
+    )
+    peer = Contender(
+        "perf record --call-graph dwarf",
+        [*PERF_RECORD, "-F", "4000", "--call-graph", "dwarf", "-o", "theirs.data", *COMPILE],
+    )
+    race(
+        "Recording g++ at 4 kHz, recorder and target together",
+        [Contender("g++ alone", COMPILE), ours, peer],
+        rounds=5,
+        with_peak=False,
+    )
+    verdicts.agree("lost samples, with none", perch_json("info", "-i", "ours.data")["lost"], 0)
+    verdicts.ratio("recording g++", ours, peer, "cpu", 1)
+    os.remove("theirs.data")
+
+
+def wall() -> None:
+    rounds, results = 50_000, collections.defaultdict(list)
+    switch_stacks = [
+        "-e",
+        "sched:sched_switch",
+        "--call-graph",
+        "dwarf",
+        "-m",
+        "32M",
+        "-o",
+        "theirs.data",
+    ]
+    recorders: dict[str, Command] = {
+        "not recorded": [],
+        "perch record --wall": [PERCH, "record", "--wall", "-o", "ours.data", "--"],
+        "perf record, DWARF stacks at each switch": [*PRIVATE_MOUNTS, *PERF_RECORD, *switch_stacks],
+    }
+    lost = 0
+    for _ in range(5):
+        for name, recorder in recorders.items():
+            text = output_of(*recorder, *ping_pong(rounds))
+            results[name].append(float(re.findall(r"([\d.]+) usecs/op", text)[0]))
+        lost += perch_json("info", "-i", "ours.data")["lost"]
+        os.remove("theirs.data")
+    print(f"\nA pipe ping-pong of {rounds:,} rounds, in microseconds a round")
+    _, ours, theirs = medians = [statistics.median(times) for times in results.values()]
+    for name, median in zip(results, medians):
+        print(f"  {name:44}{median:9.2f}")
+    verdicts.at_least(
+        "record --wall: the target's time under perf over that under ours", theirs / ours, 1
+    )
+    verdicts.at_most("record --wall: records lost", lost, 0)
+
+
+def counters() -> None:
+    output_of("ninja", "-C", BUILD, "bench/counter_read")
+    bare, ours = map(float, output_of(BUILD / "bench" / "counter_read").split())
+    print(
+        f"\nReading a group of three counters: {bare:.0f} ns bare, {ours:.0f} ns through libperch"
+    )
+    verdicts.at_most("counter read: ours over a bare read", ours / bare, 1.1)
+
+
+def scaling() -> None:
+    for name, records in shapes.SHAPES.items():
+        short, long = contenders = [
+            Contender(f"{samples:,} samples", [PERCH, "report", "-i", f"shape{samples}.data"])
+            for samples in (200_000, 2_000_000)
+        ]
+        for samples in 200_000, 2_000_000:
+            shapes.write(Path(f"shape{samples}.data"), records(samples))
+        race(f"perch report with {name}", contenders)
+        verdicts.agree(
+            "samples, with those written",
+            perch_json("report", "-i", "shape2000000.data")["stacks"]["total"],
+            2_000_000,
+        )
+        verdicts.at_most(
+            f"{name}: cpu at ten times the samples", long.median("cpu") / short.median("cpu"), 11
+        )
+        verdicts.at_most(
+            f"{name}: peak at ten times the samples",
+            long.median("peak") / short.median("peak"),
+            1.5,
+        )
+
+
+JOBS: list[Callable[[], None]] = [
+    report,
+    trees,
+    script,
+    dwarf,
+    sched,
+    startup,
+    record,
+    wall,
+    counters,
+    scaling,
+]
+
+
+def main() -> int:
+    names = [job.__name__ for job in JOBS]
+    if not set(sys.argv[2:]) <= set(names):
+        sys.exit(f"The jobs are: {' '.join(names)}")
+    work = BUILD / "bench" / "work"
+    work.mkdir(parents=True, exist_ok=True)
+    os.chdir(work)
+    # Both get a build-id cache of their own, and neither asks a server.
+    os.environ.update(HOME=str(work), DEBUGINFOD_URLS="")
+    if not shutil.which("samply"):
+        print("samply is not on PATH, so its targets are left out.")
+    for job in JOBS:
+        if job in (sched, wall) and os.geteuid() != 0:
+            print(f"\nLeft out: {job.__name__}, which needs root for tracepoints.")
+        elif job.__name__ in (sys.argv[2:] or names):
+            job()
+    print("", *verdicts.lines, sep="\n")
+    return 1 if verdicts.disagreements else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
