@@ -1,0 +1,215 @@
+/* Following the mappings of processes and kernels. */
+#include "lib/session/image.h"
+
+#include <sys/mman.h>
+
+#include "lib/session/session.h"
+
+#define MAX_BUILD_ID_SIZE 32
+
+struct backing_key {
+	const struct perch_module *module;
+	const char *path; /* interned */
+	uint64_t device, inode;
+	uint32_t protection, flags;
+	uint64_t build_id_size;
+	uint8_t build_id[MAX_BUILD_ID_SIZE];
+};
+
+bool images_init(struct images *images)
+{
+	for (size_t mode = 0; mode < COUNT_OF(images->others); mode++)
+		images->others[mode] =
+			(struct image){.mode = mode, .version = ++images->last_version};
+	images->cache = calloc((size_t)1 << LOCATION_CACHE_BITS, sizeof(*images->cache));
+	return images->cache;
+}
+
+void images_free(struct images *images)
+{
+	for (size_t mode = 0; mode < COUNT_OF(images->others); mode++)
+		space_release(images->others[mode].space);
+	free(images->cache);
+	map_free(&images->jit_generations);
+	interner_free(&images->backing_keys);
+	array_free(&images->backings);
+}
+
+void image_begin(struct perch_process *process, const struct perch_process *parent)
+{
+	struct image *image = &process->image;
+
+	*image = (struct image){
+		.mode = PERCH_MODE_USER,
+		.version = ++process->session->images.last_version,
+	};
+	if (parent) {
+		image->space = space_share(parent->image.space);
+		image->injected = space_share(parent->image.injected);
+		image->has_jit = parent->image.has_jit;
+	}
+}
+
+static uintptr_t jit_generation(const struct perch_process *process)
+{
+	return (uintptr_t)map_get(&process->session->images.jit_generations,
+				  (uint32_t)process->pid);
+}
+
+void image_end(struct perch_process *process)
+{
+	/* Without memory for this, the next image with this pid shares our JIT module. */
+	if (process->image.made_jit)
+		map_put(&process->session->images.jit_generations, (uint32_t)process->pid,
+			(void *)(jit_generation(process) + 1));
+	space_release(process->image.space);
+	space_release(process->image.injected);
+}
+
+void image_exec(struct perch_process *process)
+{
+	image_end(process);
+	image_begin(process, NULL);
+	process->image.loading = true;
+}
+
+const struct perch_module *image_jit(struct perch_process *process)
+{
+	if (!process->image.jit)
+		process->image.jit = module_for_jit(process->session->modules, process->pid,
+						    (uint32_t)jit_generation(process));
+	return process->image.jit;
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "[stack",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (has_prefix(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+/* Stores NULL for memory that is no binary. False when memory runs out. */
+static bool find_module(struct perch_process *process, const struct perch_mmap *mmap,
+			const struct perch_module **module)
+{
+	struct perch_session *session = process->session;
+	bool doubtful = has_prefix(mmap->path, "/memfd:") && !mmap->build_id_size;
+
+	*module = NULL;
+	if (is_anonymous(mmap->path) || jitdump_is_marker(mmap) ||
+	    (doubtful && !session->operations->live))
+		return true;
+	*module = module_for_file(session->modules, mmap, process->pid);
+	if (!*module)
+		return false;
+	/* A memfd holds either a program that was never on disk, or generated code. */
+	if (doubtful && !module_elf(*module))
+		*module = NULL;
+	return true;
+}
+
+static const struct backing *new_backing(struct arena *arena, const struct backing_key *key)
+{
+	struct backing *backing = arena_alloc(arena, sizeof(*backing));
+	const uint8_t *build_id = arena_copy(arena, key->build_id, key->build_id_size);
+
+	if (!backing || !build_id)
+		return NULL;
+	backing->module = key->module;
+	backing->mmap = (struct perch_mmap){
+		.path = key->path,
+		.protection = key->protection,
+		.flags = key->flags,
+		.device = key->device,
+		.inode = key->inode,
+		.build_id = key->build_id_size ? build_id : NULL,
+		.build_id_size = key->build_id_size,
+	};
+	return backing;
+}
+
+static const struct backing *intern_backing(struct perch_session *session,
+					    const struct perch_mmap *mmap,
+					    const struct perch_module *module)
+{
+	struct images *images = &session->images;
+	struct backing_key key = {
+		.module = module,
+		.path = intern_string(&session->names, mmap->path),
+		.device = mmap->device,
+		.inode = mmap->inode,
+		.protection = mmap->protection,
+		.flags = mmap->flags,
+		.build_id_size = MIN(mmap->build_id_size, MAX_BUILD_ID_SIZE),
+	};
+	uint32_t id;
+
+	if (key.build_id_size)
+		memcpy(key.build_id, mmap->build_id, key.build_id_size);
+	id = key.path ? intern(&images->backing_keys, &key, sizeof(key)) : INTERN_FAILED;
+	if (id == INTERN_FAILED || !array_extend(&images->backings, (size_t)id + 1))
+		return NULL;
+	if (!images->backings.items[id])
+		images->backings.items[id] = new_backing(&session->arena, &key);
+	return images->backings.items[id];
+}
+
+static bool insert(struct perch_session *session, struct space **space,
+		   const struct perch_mmap *mmap, const struct perch_module *module)
+{
+	struct mapping mapping = {
+		.start = mmap->address,
+		.end = mmap->address + MIN(mmap->length, UINT64_MAX - mmap->address),
+		.offset = mmap->offset,
+		.backing = intern_backing(session, mmap, module),
+	};
+
+	return mapping.backing && space_insert(space, &mapping);
+}
+
+static bool follow_jit(struct perch_process *process, const struct perch_mmap *mmap)
+{
+	bool is_dump = jitdump_is_marker(mmap);
+
+	if (!is_dump && !(mmap->protection & PROT_EXEC))
+		return true;
+	if (!image_jit(process))
+		return false;
+	process->image.has_jit = process->image.made_jit = true;
+	if (is_dump)
+		jit_add_dump(process->image.jit, mmap);
+	return true;
+}
+
+bool image_map(struct perch_process *process, const struct perch_mmap *mmap, enum perch_mode mode)
+{
+	struct perch_session *session = process->session;
+	struct image *image =
+		is_kernel_mode(mode) ? &session->images.others[mode] : &process->image;
+	const struct perch_module *module;
+
+	/* These name files of another machine, and must not cover those of the host's process. */
+	if (mode == PERCH_MODE_GUEST_USER || mode == PERCH_MODE_HYPERVISOR)
+		return true;
+	image->version = ++session->images.last_version;
+	if (is_kernel_mode(mode)) {
+		module = module_for_kernel(session->modules, mmap, mode);
+		return module && insert(session, &image->space, mmap, module);
+	}
+	if (!find_module(process, mmap, &module) || (!module && !follow_jit(process, mmap)))
+		return false;
+	if (module && has_prefix(module->name, "jitted-") &&
+	    !insert(session, &image->injected, mmap, module))
+		return false;
+	return insert(session, &image->space, mmap, module);
+}

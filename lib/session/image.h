@@ -1,0 +1,98 @@
+/* What processes and kernels have mapped, and the way from an address to a location. */
+#ifndef LIB_SESSION_IMAGE_H
+#define LIB_SESSION_IMAGE_H
+
+#include <perch/record.h>
+#include <perch/symbol.h>
+
+#include "common/interner.h"
+#include "common/macros.h"
+#include "common/map.h"
+#include "lib/session/space.h"
+
+#define LOCATION_CACHE_BITS 14
+
+/* What is mapped, wherever that is. */
+struct backing {
+	const struct perch_module *module; /* NULL for memory that is no binary */
+	struct perch_mmap mmap;		   /* without address, length and offset */
+};
+
+/* The memory of a kernel, or of a process from one exec to the next. */
+struct image {
+	enum perch_mode mode;
+	uint64_t version; /* unique in the session, and renewed by every change */
+	struct space *space;
+	struct space *injected; /* from `perf inject --jit`; it shows through anonymous memory */
+	const struct perch_module *jit;
+	bool has_jit;  /* it has generated code, if only that of its parent */
+	bool made_jit; /* it mapped some itself */
+	bool loading;  /* exec has dropped the old program, and the new one has not been seen */
+};
+
+struct cached_location {
+	uint64_t address;
+	uint64_t version;
+	const struct perch_location *location;
+};
+
+struct images {
+	struct image others[PERCH_MODE_GUEST_USER + 1]; /* by mode, for all but user addresses */
+	uint64_t last_version;
+	struct cached_location *cache;
+	struct map jit_generations; /* by pid */
+	struct interner backing_keys;
+	ARRAY(const struct backing *) backings; /* by the id of the key */
+};
+
+static inline bool is_kernel_mode(enum perch_mode mode)
+{
+	return mode == PERCH_MODE_KERNEL || mode == PERCH_MODE_GUEST_KERNEL;
+}
+
+/* These two return false when memory runs out. */
+bool images_init(struct images *images);
+bool image_map(struct perch_process *process, const struct perch_mmap *mmap, enum perch_mode mode);
+void images_free(struct images *images);
+
+/* `parent` may be NULL. */
+void image_begin(struct perch_process *process, const struct perch_process *parent);
+void image_exec(struct perch_process *process);
+void image_end(struct perch_process *process);
+
+/* The module of its generated code. NULL when memory runs out. */
+const struct perch_module *image_jit(struct perch_process *process);
+
+/* Finds the addresses of one mode, as one process sees them, until the next record. */
+struct locator {
+	struct perch_process *process;
+	struct image *image;
+	uint64_t version;
+	struct cached_location *cache;
+};
+
+struct locator locator_for(struct perch_process *process, enum perch_mode mode);
+
+/* NULL when memory runs out and, with `only_mapped`, for an address that is in no module. */
+const struct perch_location *locate_uncached(const struct locator *locator, uint64_t address,
+					     bool only_mapped);
+
+static inline struct cached_location *cache_place(const struct locator *locator, uint64_t address)
+{
+	uint64_t hash = (address + (locator->version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &locator->cache[hash >> (64 - LOCATION_CACHE_BITS)];
+}
+
+/* As locate_uncached(), but it may know a location even for an address in no module. */
+static inline const struct perch_location *locate(const struct locator *locator, uint64_t address,
+						  bool only_mapped)
+{
+	const struct cached_location *cached = cache_place(locator, address);
+
+	if (LIKELY(cached->address == address && cached->version == locator->version))
+		return cached->location;
+	return locate_uncached(locator, address, only_mapped);
+}
+
+#endif

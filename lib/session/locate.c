@@ -1,0 +1,117 @@
+/* From an address to a location or a variable. */
+#include <sys/mman.h>
+
+#include "lib/session/session.h"
+
+/* A binary has only a few mappings, so its code is never many away from its data. */
+#define MAX_MAPPINGS_TO_CODE 8
+
+struct locator locator_for(struct perch_process *process, enum perch_mode mode)
+{
+	struct images *images = &process->session->images;
+	struct image *image = &process->image;
+
+	if (mode != PERCH_MODE_USER)
+		image = &images->others[mode < COUNT_OF(images->others) ? mode
+									: PERCH_MODE_UNKNOWN];
+	return (struct locator){process, image, image->version, images->cache};
+}
+
+static const struct mapping *find_mapping(const struct image *image, uint64_t address)
+{
+	const struct mapping *mapping = space_find(image->space, address), *injected;
+
+	if (mapping && mapping->backing->module)
+		return mapping;
+	injected = space_find(image->injected, address);
+	return injected ? injected : mapping;
+}
+
+static bool is_code(const struct mapping *mapping)
+{
+	return mapping && mapping->backing->mmap.protection & PROT_EXEC;
+}
+
+/* Outside executable memory, an address counts as generated code only if the JIT names it. */
+static const struct perch_location *locate_generated(struct perch_process *process,
+						     uint64_t address, bool in_code, bool *lasting)
+{
+	const struct perch_module *jit = image_jit(process);
+	const struct perch_location *location =
+		jit ? jit_locate(jit, address, process->session->current.record.time_ns, lasting)
+		    : NULL;
+
+	return location && (in_code || perch_location_function(location)->size) ? location : NULL;
+}
+
+const struct perch_location *locate_uncached(const struct locator *locator, uint64_t address,
+					     bool only_mapped)
+{
+	const struct image *image = locator->image;
+	const struct mapping *mapping = find_mapping(image, address);
+	const struct perch_location *location = NULL;
+	bool lasting = true;
+
+	if (mapping && mapping->backing->module)
+		location = perch_module_locate(mapping->backing->module,
+					       image->mode == PERCH_MODE_USER
+						       ? address - mapping->start + mapping->offset
+						       : address);
+	else if (image->has_jit)
+		location = locate_generated(locator->process, address, is_code(mapping), &lasting);
+	if (!location && !only_mapped) {
+		const struct perch_module *unmapped =
+			module_for_unmapped(locator->process->session->modules, image->mode);
+
+		location = unmapped ? perch_module_locate(unmapped, address) : NULL;
+	}
+	if (location && lasting)
+		*cache_place(locator, address) =
+			(struct cached_location){address, locator->version, location};
+	return location;
+}
+
+const struct perch_location *perch_process_locate(struct perch_process *process, uint64_t address)
+{
+	struct locator locator = locator_for(process, PERCH_MODE_USER);
+
+	return locate(&locator, address, false);
+}
+
+static const struct mapping *nearest_code(const struct space *space, uint64_t address, bool below)
+{
+	for (int i = 0; i < MAX_MAPPINGS_TO_CODE; i++) {
+		const struct mapping *mapping = below ? space_last_starting_before(space, address)
+						      : space_first_ending_after(space, address);
+
+		if (!mapping || (is_code(mapping) && mapping->backing->module))
+			return mapping;
+		address = below ? mapping->start : mapping->end;
+	}
+	return NULL;
+}
+
+static const char *variable_near(const struct mapping *code, uint64_t address, uint64_t *offset)
+{
+	if (!code)
+		return NULL;
+	return module_variable(code->backing->module, code->offset,
+			       (int64_t)(address - code->start), offset);
+}
+
+/*
+ * Data mappings are seldom recorded, and .bss is anonymous. But a binary is loaded in one piece,
+ * so the place of its code gives that of its data: mostly above it, and constants below.
+ */
+const char *perch_process_variable(struct perch_process *process, uint64_t address,
+				   uint64_t *offset)
+{
+	const struct space *space = process->image.space;
+	uint64_t unwanted;
+	const char *name;
+
+	if (!offset)
+		offset = &unwanted;
+	name = variable_near(nearest_code(space, address, true), address, offset);
+	return name ? name : variable_near(nearest_code(space, address, false), address, offset);
+}

@@ -1,0 +1,35 @@
+/* The inside of a session, for the files of this directory. Sources use source.h. */
+#ifndef LIB_SESSION_SESSION_H
+#define LIB_SESSION_SESSION_H
+
+#include "lib/session/slot.h"
+#include "lib/session/source.h"
+#include "lib/session/task.h"
+#include "lib/symbol/module.h"
+
+struct notes {
+	ARRAY(struct perch_note *) in_order;
+	struct map by_key; /* by the address of the interned key */
+};
+
+struct perch_session {
+	const struct source_operations *operations;
+	void *source;
+	struct record_storage current;
+	struct perch_totals totals;
+	struct perch_origin origin;
+	struct event_table events;
+	struct module_set *modules;
+	struct tasks tasks;
+	struct images images;
+	struct stacks stacks;
+	struct scope scopes[SCOPE_COUNT];
+	struct notes notes;
+	struct interner names; /* of threads, mapped files and notes */
+	struct arena arena;
+};
+
+void notes_free(struct notes *notes);
+void origin_from_this_machine(struct perch_session *session);
+
+#endif

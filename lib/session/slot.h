@@ -1,0 +1,38 @@
+/* The private data of one scope: where each user's room lies, and its hooks. */
+#ifndef LIB_SESSION_SLOT_H
+#define LIB_SESSION_SLOT_H
+
+#include <perch/slot.h>
+
+#include "common/array.h"
+
+#define SCOPE_COUNT (PERCH_SCOPE_EVENT_CPU + 1)
+
+/* Twice the most that Linux supports. A record that names a higher CPU is damaged. */
+#define MAX_CPUS 16384
+
+struct slot_user {
+	size_t offset;
+	struct perch_slot_options options;
+};
+
+struct scope {
+	size_t object_size; /* with all the private data */
+	bool sealed;	    /* it has had an object, so the size is final */
+	ARRAY(struct slot_user) users;
+};
+
+void scope_init(struct scope *scope, size_t own_size);
+void scope_free(struct scope *scope);
+
+/* A zeroed object. Fill it in, then announce it. NULL when memory runs out. */
+void *scope_allocate(struct scope *scope);
+void scope_announce(const struct scope *scope, void *object, struct perch_owner owner);
+
+/* Runs the `destroyed` hooks. The caller frees the object. */
+void scope_withdraw(const struct scope *scope, void *object, struct perch_owner owner);
+
+/* Destroys the event's (event, CPU) pairs. */
+void event_drop_cpu_data(struct perch_event *event);
+
+#endif

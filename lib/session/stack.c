@@ -1,0 +1,183 @@
+/* The stack of a sample, from its callchain and its copy of the user stack. */
+#include "lib/session/stack.h"
+
+#include "lib/session/session.h"
+
+/* The addresses that follow one context marker of a callchain. */
+struct segment {
+	enum perch_mode mode;
+	const uint64_t *addresses;
+	size_t count;
+};
+
+struct builder {
+	struct perch_session *session;
+	const struct perch_record *record;
+	struct stacks *stacks;
+	enum perch_mode last_mode; /* of the outermost frame so far */
+	bool failed;		   /* memory ran out */
+};
+
+const char *perch_stack_end_text(enum perch_stack_end end)
+{
+	static const char *const texts[] = {
+		[PERCH_STACK_COMPLETE] = "the stack is complete",
+		[PERCH_STACK_NOT_RECORDED] = "no user stack was recorded",
+		[PERCH_STACK_COPY_ENDED] = "the stack was deeper than the copy",
+		[PERCH_STACK_NO_UNWIND_INFO] = "code had neither unwind tables nor a frame pointer",
+		[PERCH_STACK_NO_BINARY] = "a binary is missing or has changed",
+		[PERCH_STACK_BAD_FRAME] = "unwinding led to an impossible frame",
+		[PERCH_STACK_CHAIN_ENDED] = "the frame-pointer chain stopped short",
+		[PERCH_STACK_TOO_DEEP] = "the stack had too many frames",
+		[PERCH_STACK_SHED] = "the recorder dropped the stack to keep up",
+	};
+
+	return (size_t)end < COUNT_OF(texts) ? texts[end] : "the reason is not known";
+}
+
+static enum perch_mode mode_of_context(uint64_t marker)
+{
+	switch (marker) {
+	case PERF_CONTEXT_KERNEL:
+		return PERCH_MODE_KERNEL;
+	case PERF_CONTEXT_USER:
+		return PERCH_MODE_USER;
+	case PERF_CONTEXT_HV:
+		return PERCH_MODE_HYPERVISOR;
+	case PERF_CONTEXT_GUEST_KERNEL:
+		return PERCH_MODE_GUEST_KERNEL;
+	case PERF_CONTEXT_GUEST:
+	case PERF_CONTEXT_GUEST_USER:
+		return PERCH_MODE_GUEST_USER;
+	default:
+		return PERCH_MODE_UNKNOWN;
+	}
+}
+
+/* Adds frames. The first is an instruction's own address if `exact`; the rest are returns. */
+static void add_frames(struct builder *builder, struct segment segment, bool exact)
+{
+	struct stacks *stacks = builder->stacks;
+	const struct locator locator = locator_for(builder->record->process, segment.mode);
+	size_t depth = stacks->stack.depth, count = 0;
+	const struct perch_location **locations;
+	uint64_t *addresses;
+
+	builder->failed |= !array_reserve(&stacks->addresses, depth + segment.count) ||
+			   !array_reserve(&stacks->locations, depth + segment.count);
+	if (builder->failed || !segment.count)
+		return;
+	addresses = stacks->addresses.items + depth;
+	locations = stacks->locations.items + depth;
+	for (uint64_t back = !exact; count < segment.count; count++, back = 1) {
+		uint64_t address = segment.addresses[count];
+
+		addresses[count] = address;
+		locations[count] = locate(&locator, address ? address - back : 0, false);
+		if (UNLIKELY(!locations[count])) {
+			builder->failed = true;
+			break;
+		}
+	}
+	if (stacks->stack.kernel_depth == depth && segment.mode != PERCH_MODE_USER &&
+	    segment.mode != PERCH_MODE_GUEST_USER && segment.mode != PERCH_MODE_UNKNOWN)
+		stacks->stack.kernel_depth += count;
+	stacks->stack.depth += count;
+	builder->last_mode = segment.mode;
+}
+
+static void add_segment(struct builder *builder, struct segment segment)
+{
+	const struct perch_record *record = builder->record;
+	const struct perch_sample *sample = record->sample;
+	bool exact = true;
+
+	/* The sample's own address is the innermost frame: the chain's may have skidded. */
+	if (!builder->stacks->stack.depth && sample->fields & PERF_SAMPLE_IP &&
+	    (!segment.count || segment.addresses[0] != sample->ip)) {
+		add_frames(builder, (struct segment){record->mode, &sample->ip, 1}, true);
+		if (segment.count && segment.mode == record->mode) {
+			segment.addresses++;
+			segment.count--;
+			exact = false;
+		}
+	}
+	add_frames(builder, segment, exact);
+}
+
+/* Adds the callchain but for a last segment of user addresses, which it returns. */
+static struct segment add_chain_before_user(struct builder *builder, bool *deferred)
+{
+	const struct perch_sample *sample = builder->record->sample;
+	const uint64_t *chain = sample->callchain;
+	struct segment segment = {.mode = builder->record->mode};
+
+	for (size_t i = 0, length = sample->callchain_length; i < length && !*deferred;) {
+		size_t first = i;
+
+		while (i < length && chain[i] < PERF_CONTEXT_MAX)
+			i++;
+		segment.addresses = chain + first;
+		segment.count = i - first;
+		if (i == length && segment.mode == PERCH_MODE_USER)
+			return segment;
+		if (segment.count)
+			add_segment(builder, segment);
+		if (i < length) {
+			*deferred = chain[i] == CONTEXT_USER_DEFERRED;
+			segment.mode = mode_of_context(chain[i++]);
+		}
+	}
+	return (struct segment){.mode = PERCH_MODE_USER};
+}
+
+/* Kernel threads have no user stack, nor has a task once exit or exec has taken its memory. */
+static enum perch_stack_end end_without_user_frames(const struct builder *builder, bool deferred)
+{
+	const struct perch_sample *sample = builder->record->sample;
+	const struct perf_event_attr *attr = &builder->record->event->attr.perf;
+	bool asked = !attr->exclude_callchain_user || sample->fields & PERF_SAMPLE_STACK_USER;
+
+	if (deferred || !sample->callchain_length || builder->last_mode != PERCH_MODE_KERNEL ||
+	    (!asked && builder->record->pid != 0))
+		return PERCH_STACK_NOT_RECORDED;
+	return PERCH_STACK_COMPLETE;
+}
+
+static enum perch_stack_end build(struct builder *builder)
+{
+	bool deferred = false;
+	struct segment user = add_chain_before_user(builder, &deferred);
+
+	add_segment(builder, user);
+	return user.count ? PERCH_STACK_CHAIN_ENDED : end_without_user_frames(builder, deferred);
+}
+
+const struct perch_stack *perch_session_stack(struct perch_session *session)
+{
+	struct stacks *stacks = &session->stacks;
+	struct builder builder = {session, &session->current.record, stacks};
+	struct perch_stack *stack = &stacks->stack;
+	uint32_t settled = session->current.stack_end;
+
+	if (stacks->ready && builder.record->kind == PERCH_RECORD_SAMPLE)
+		return stack;
+	*stack = (struct perch_stack){.end = PERCH_STACK_NOT_RECORDED};
+	if (builder.record->kind != PERCH_RECORD_SAMPLE)
+		return stack;
+	stack->end = build(&builder);
+	if (builder.failed)
+		stack->end = PERCH_STACK_TOO_DEEP;
+	else if (settled && settled - 1 <= PERCH_STACK_SHED)
+		stack->end = settled - 1;
+	stack->addresses = stacks->addresses.items;
+	stack->locations = stacks->locations.items;
+	stacks->ready = true;
+	return stack;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	array_free(&stacks->addresses);
+	array_free(&stacks->locations);
+}

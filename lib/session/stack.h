@@ -1,0 +1,26 @@
+/* The state behind perch_session_stack(). */
+#ifndef LIB_SESSION_STACK_H
+#define LIB_SESSION_STACK_H
+
+#include <perch/stack.h>
+
+#include "common/array.h"
+
+#define BASE_FRAMES 3
+
+/* The outermost frames of a thread, in the C library's start-up code; innermost first. */
+struct thread_base {
+	uint64_t addresses[BASE_FRAMES];
+	size_t depth;
+};
+
+struct stacks {
+	struct perch_stack stack;
+	bool ready; /* it is that of the current record */
+	ARRAY(uint64_t) addresses;
+	ARRAY(const struct perch_location *) locations;
+};
+
+void stacks_free(struct stacks *stacks);
+
+#endif
