@@ -12,3 +12,4 @@ tool_sources += files(
   'report.c',
   'comparison.c',
 )
+subdir('web')

@@ -1,0 +1,63 @@
+// Stacks as they are shown: with or without the kernel, under a thread's name, ending in a state.
+
+import { Kind, RUNNING, STATE_NAMES } from "./data.js";
+
+/** @import { Profile } from "./data.js" */
+
+/**
+ * Path i is frames[first[i]] to frames[first[i + 1] - 1], outermost first.
+ * @typedef {{count: number, frames: Uint32Array, first: Uint32Array, ofEntry: Uint32Array}} Paths
+ */
+
+/** The entries, in the order of their stacks. @param {Profile} profile */
+function sortByStack({ entries, stacks }) {
+  const next = new Uint32Array(stacks.count + 1);
+  const order = new Uint32Array(entries.count);
+  for (let i = 0; i < entries.count; i++) next[entries.stack[i] + 1]++;
+  for (let i = 0; i < stacks.count; i++) next[i + 1] += next[i];
+  for (let i = 0; i < entries.count; i++) order[next[entries.stack[i]]++] = i;
+  return order;
+}
+
+/** Gives entries that look alike one path. @param {Profile} profile @param {boolean} byThread */
+function groupEntries(profile, byThread) {
+  const { entries, stacks, threadFrames } = profile;
+  const order = sortByStack(profile);
+  const ofEntry = new Uint32Array(entries.count);
+  const examples = new Uint32Array(entries.count);
+  const latestPath = new Int32Array(profile.frames.length * STATE_NAMES.length).fill(-1);
+  let count = 0;
+  let size = 0;
+  for (let i = 0; i < order.length; i++) {
+    const entry = order[i];
+    const stack = entries.stack[entry];
+    const key = (byThread ? threadFrames[entries.thread[entry]] : 0) * STATE_NAMES.length + entries.state[entry];
+    if (latestPath[key] < 0 || entries.stack[examples[latestPath[key]]] !== stack) {
+      latestPath[key] = count;
+      examples[count++] = entry;
+      size += stacks.end[stack] - stacks.start[stack] + 2;
+    }
+    ofEntry[entry] = latestPath[key];
+  }
+  return { count, size, examples, ofEntry };
+}
+
+/** @param {Profile} profile @param {boolean} byThread @param {boolean} withKernel @returns {Paths} */
+export function buildPaths(profile, byThread, withKernel) {
+  const { entries, stacks } = profile;
+  const { count, size, examples, ofEntry } = groupEntries(profile, byThread);
+  const isHidden = Uint8Array.from(profile.frames, ({ kind }) => Number(!withKernel && kind === Kind.KERNEL));
+  const frames = new Uint32Array(size);
+  const first = new Uint32Array(count + 1);
+  for (let path = 0, next = 0; path < count; path++) {
+    const entry = examples[path];
+    const stack = entries.stack[entry];
+    if (byThread) frames[next++] = profile.threadFrames[entries.thread[entry]];
+    for (let i = stacks.start[stack], end = stacks.end[stack]; i < end; i++) {
+      if (!isHidden[stacks.frames[i]]) frames[next++] = stacks.frames[i];
+    }
+    if (entries.state[entry] !== RUNNING) frames[next++] = profile.stateFrames[entries.state[entry]];
+    first[path + 1] = next;
+  }
+  return { count, frames, first, ofEntry };
+}

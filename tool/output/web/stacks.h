@@ -1,0 +1,25 @@
+/* The stacks of a page: lists of functions, so that many stacks of a profile become one. */
+#ifndef TOOL_OUTPUT_WEB_STACKS_H
+#define TOOL_OUTPUT_WEB_STACKS_H
+
+#include "common/buffer.h"
+#include "tool/model/profile.h"
+#include "tool/output/json.h"
+
+/* Start with zeros and `by_name`. */
+struct page_stacks {
+	bool by_name; /* functions of one name are one, whatever their module */
+	struct interner names, modules, function_ids, lists;
+	ARRAY(struct page_function) functions;
+};
+
+/* Returns the page's id for each stack of the profile. The caller frees them. */
+uint32_t *page_stacks_add(struct page_stacks *stacks, const struct profile *profile);
+
+/* The members "functions" and "modules". */
+void page_stacks_print(const struct page_stacks *stacks, struct json *json);
+
+void page_stacks_encode(const struct page_stacks *stacks, struct buffer *data);
+void page_stacks_free(struct page_stacks *stacks);
+
+#endif
