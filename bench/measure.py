@@ -40,7 +40,7 @@ def output_of(*command: str | Path) -> str:
 
 
 def measure(command: Command, with_peak: bool) -> Cost:
-    """A child's own peak includes that of its parent at the fork, so a small program asks for us."""
+    """A child's peak starts at its parent's, so a small parent measures it for us."""
     with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as errors:
         wrapper = ["/usr/bin/time", "-f", "%M", "-o", peak.name] if with_peak else []
         start = time.perf_counter()

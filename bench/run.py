@@ -51,6 +51,11 @@ def perch_json(*arguments: str) -> Any:
     return json.loads(output_of(PERCH, *arguments, "--format", "json"))
 
 
+def describe(recording: str) -> str:
+    samples = perch_json("info", "-i", recording)["samples"]
+    return f"{samples:,} samples, {os.path.getsize(recording) / 1e6:.0f} MB"
+
+
 def samply(recording: str) -> Contender:
     return Contender(
         "samply import", ["samply", "import", "--save-only", "-o", "samply.json", recording]
@@ -88,9 +93,8 @@ def report() -> None:
         "perf report --no-children -g none",
         ["perf", "report", "-i", data, "--stdio", "--no-children", "-g", "none"],
     )
-    samples = perch_json("info", "-i", data)["samples"]
     race(
-        f"The frame-pointer recording: {samples:,} samples, {os.path.getsize(data) / 1e6:.0f} MB",
+        f"The frame-pointer recording: {describe(data)}",
         available(Contender("cat", ["cat", data]), ours, flat, peer),
     )
     self_counts_agree(data)
@@ -121,11 +125,9 @@ def script() -> None:
     ours = Contender("perch script", [PERCH, "script", "-i", data])
     peer = Contender("perf script", ["perf", "script", "-i", data], slow=True)
     race("script of the frame-pointer recording", [ours, peer])
-    times = [
-        output_of(program, "script", "-i", data, "-F", "tid,time").split()
-        for program in (PERCH, "perf")
-    ]
-    verdicts.agree("threads and times, with perf", times[0] == times[1], True)
+    fields = ["script", "-i", data, "-F", "tid,time"]
+    same = output_of(PERCH, *fields).split() == output_of("perf", *fields).split()
+    verdicts.agree("threads and times, with perf", same, True)
     verdicts.ratio("script", ours, peer, "cpu", 5)
 
 
@@ -137,7 +139,8 @@ def samply_complete_stacks() -> int:
     """
     complete = 0
     for thread in json.loads(Path("samply.json").read_text())["threads"]:
-        table, roots = thread["stackTable"], []
+        table = thread["stackTable"]
+        roots: list[int] = []
         for prefix, frame in zip(table["prefix"], table["frame"]):
             roots.append(frame if prefix is None else roots[prefix])
         counts = collections.Counter(
@@ -155,7 +158,7 @@ def dwarf() -> None:
     )
     stacks = perch_json("report", "-i", data)["stacks"]
     race(
-        f"perf's DWARF recording of g++: {stacks['total']:,} samples, {os.path.getsize(data) / 1e6:.0f} MB",
+        f"perf's DWARF recording of g++: {describe(data)}",
         available(Contender("cat", ["cat", data]), ours, perf, peer),
         rounds=5,
     )
@@ -178,9 +181,8 @@ def sched() -> None:
     data = perf_recording("sched.data", *events, *ping_pong(250_000), prefix=PRIVATE_MOUNTS)
     ours = Contender("perch sched --summary", [PERCH, "sched", "--summary", "-i", data])
     peer = Contender("perf sched timehist -s", ["perf", "sched", "timehist", "-s", "-i", data])
-    info = perch_json("info", "-i", data)
     race(
-        f"A scheduling summary of {info['samples']:,} events",
+        f"Scheduling events: {describe(data)}",
         [Contender("cat", ["cat", data]), ours, peer],
         rounds=5,
     )
@@ -196,9 +198,9 @@ def sched() -> None:
 
 
 def startup() -> None:
-    for name, options, goal in ("record", ["-o", "true.data"], 20), ("stat", [], 3):
-        ours = Contender(f"perch {name}", [PERCH, name, *options, "--", "true"])
-        peer = Contender(f"perf {name}", ["perf", name, *options, "--", "true"])
+    for name, goal in ("record", 20), ("stat", 3):
+        ours = Contender(f"perch {name}", [PERCH, name, "--", "true"])
+        peer = Contender(f"perf {name}", ["perf", name, "--", "true"])
         race(f"{name} -- true", [ours, peer], rounds=11, with_peak=False)
         verdicts.ratio(f"{name} -- true", ours, peer, "wall", goal)
 

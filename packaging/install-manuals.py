@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Installs the manual pages: the program's from its table of commands, the library's from its headers.
+"""Installs manual pages: the program's from its commands, the library's from its headers.
 
 Usage: install-manuals.py PERCH SOURCE_ROOT MANDIR
 """

@@ -1,0 +1,82 @@
+"""The installed files, used as a stranger would: through pkg-config and the headers alone."""
+
+import os
+import re
+
+import pytest
+from support import BUILD, ROOT, run, shared_directory
+
+HEADERS = sorted(path.name for path in (ROOT / "include" / "perch").glob("*.h"))
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+@pytest.fixture(scope="module")
+def installed():
+    with shared_directory() as stage:
+        run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", stage)
+        yield next(stage.rglob("bin/perch")).parent.parent
+
+
+def library(installed, name):
+    return next(installed.rglob(name))
+
+
+def flags(installed, *options):
+    """Those of pkg-config, and the sanitizers' where the library was built with them."""
+    needs = run("nm", "-D", "--undefined-only", library(installed, "libperch.so")).stdout
+    sanitizers = ["-fsanitize=address,undefined"] if "__asan_" in needs else []
+    environment = {**os.environ, "PKG_CONFIG_PATH": str(library(installed, "perch.pc").parent)}
+    query = ["pkg-config", f"--define-variable=prefix={installed}", "--cflags", "--libs", *options]
+    return run(*query, "perch", env=environment).stdout.split() + sanitizers
+
+
+def declared_functions():
+    text = "".join((ROOT / "include" / "perch" / header).read_text() for header in HEADERS)
+    return set(re.findall(r"^PERCH_API[^;(]*?(\w+)\(", text, re.M))
+
+
+@pytest.mark.parametrize(
+    "compiler", [["cc", "-xc", "-std=c11"], ["c++", "-xc++", "-std=c++11"]], ids=["c", "c++"]
+)
+def test_each_header_compiles_alone(installed, compiler):
+    for header in HEADERS:
+        source = f"#include <perch/{header}>\n" * 2
+        run(*compiler, *STRICT, "-fsyntax-only", f"-I{installed}/include", "-", input=source)
+
+
+def test_only_the_declared_functions_are_exported(installed):
+    shared = run("nm", "-D", "--defined-only", library(installed, "libperch.so")).stdout
+    exported = re.findall(r"^\w+ [^A] (\S+)", shared, re.M)
+    assert all(re.search(r"@@PERCH_[\d.]+$", name) for name in exported)
+    assert {name.split("@")[0] for name in exported} == declared_functions()
+    static = run("nm", "-g", "--defined-only", library(installed, "libperch.a")).stdout
+    assert set(re.findall(r"^\w+ \w (\S+)", static, re.M)) == declared_functions()
+
+
+def test_the_examples_build_and_the_library_is_found(installed):
+    for example in (installed / "share/doc/perch/examples").glob("*.c"):
+        run("cc", example, "-o", example.stem, *flags(installed))
+        assert str(installed) in run("ldd", example.stem).stdout
+
+
+def test_a_cplusplus_program_links_statically(installed):
+    source = (
+        "#include <perch/perch.h>\n#include <cstdio>\nint main() { std::puts(perch_version()); }"
+    )
+    options = [flag.replace("-lperch", "-l:libperch.a") for flag in flags(installed, "--static")]
+    run("c++", "-xc++", "-", "-o", "version", *options, input=source)
+    assert "libperch" not in run("ldd", "version").stdout
+    assert "perch " + run("./version").stdout == run(installed / "bin/perch", "--version").stdout
+
+
+def test_the_program_needs_no_environment(installed):
+    done = run(installed / "bin/perch", "--", "/bin/sh", "-c", "echo ran", env={})
+    assert done.stdout.startswith("ran\n") and "sample" in done.stdout
+
+
+def test_every_function_and_command_has_a_manual(installed):
+    manuals = installed / "share" / "man"
+    assert {page.stem for page in manuals.glob("man3/*.3")} >= declared_functions() | {"libperch"}
+    assert {page.name for page in manuals.glob("man1/*.1")} >= {"perch.1", "perch-report.1"}
+    pages = [page for page in manuals.glob("man3/*.3") if not page.read_text().startswith(".so")]
+    assert run("mandoc", "-Tlint", "-Wwarning", *pages, check=False).stdout == ""
