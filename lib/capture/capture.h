@@ -44,10 +44,12 @@ struct perch_event *capture_add_synthetic(struct perch_capture *capture, const u
 bool capture_inject(struct perch_capture *capture, const struct perch_event *event,
 		    const struct perf_event_header *record);
 
-/* A part that lives as long as the capture. Either function may be NULL. */
+/* A part that lives as long as the capture. Any function may be NULL. */
 struct capture_companion {
-	/* At the end of perch_capture_start(). */
+	/* At the end of perch_capture_start(). It may not add events. */
 	bool (*start)(void *context, struct perch_error **error);
+	/* In the thread that drains, as the capture ends. What it injects is still delivered. */
+	void (*finish)(void *context);
 	/* When the session is freed, started or not, while the capture is still whole. */
 	void (*close)(void *context);
 	void *context;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Closes them here, and leaves the wait to a short-lived process. Sorts `fds`. */
-void close_in_background(int *fds, size_t count);
+/* Closes them here, and leaves the wait to a short-lived process. */
+void close_in_background(const int *fds, size_t count);
 
 #endif

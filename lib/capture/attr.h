@@ -1,0 +1,22 @@
+/* From a spec and its options to the attr that the kernel is given. */
+#ifndef LIB_CAPTURE_ATTR_H
+#define LIB_CAPTURE_ATTR_H
+
+#include "lib/capture/state.h"
+
+/* An event that never fires, and that anyone may open. */
+extern const struct spec silent_spec;
+
+/* The fields and the clock that let any two events share a ring. */
+void attr_set_layout(union attr *attr);
+
+/* Asks for the records that describe tasks and mappings. */
+void attr_set_tracking(union attr *attr, const struct perch_capture_options *options);
+
+/* Fills live->attr from all the rest of the event. */
+void attr_build(struct live_event *live);
+
+/* Notes how the attr that the kernel accepted falls short of what was asked for. */
+void attr_note_degradations(const struct live_event *live);
+
+#endif

@@ -1,0 +1,180 @@
+#include "lib/capture/deliver.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <perch/stack.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "common/clock.h"
+#include "lib/base/error.h"
+#include "lib/capture/control.h"
+
+/* With `overwrite`, records of tasks and mappings wait for the samples, up to this many bytes. */
+#define MAX_HELD_BYTES ((size_t)16 << 20)
+
+struct shortfall {
+	uint64_t shed_stacks, shed_records, lost_side_band, unprobed_tasks;
+};
+
+static void note_shortfall(struct perch_capture *capture, struct shortfall now)
+{
+	uint64_t sum = now.shed_stacks + now.shed_records + now.lost_side_band + now.unprobed_tasks;
+	struct perch_session *session = capture->session;
+
+	if (sum == capture->consumer.noted)
+		return;
+	capture->consumer.noted = sum;
+	if (now.shed_stacks || now.shed_records)
+		session_note(session, PERCH_NOTE_DEGRADED, "shed",
+			     "the recorder fell behind, and dropped the stack bytes of %" PRIu64
+			     " samples and %" PRIu64 " whole records; sample less often",
+			     now.shed_stacks, now.shed_records);
+	if (now.lost_side_band)
+		session_note(session, PERCH_NOTE_DEGRADED, "lost-side-band",
+			     "%" PRIu64 " records of tasks and mappings were lost, so names may be "
+			     "missing; use larger ring buffers",
+			     now.lost_side_band);
+	if (now.unprobed_tasks)
+		session_note(session, PERCH_NOTE_DEGRADED, "unprobed-tasks",
+			     "probes could not be opened for %" PRIu64
+			     " new tasks, whose calls are "
+			     "missing; raise ulimit -n, or probe fewer functions",
+			     now.unprobed_tasks);
+}
+
+static bool refill(struct perch_capture *capture, struct perch_error **error)
+{
+	struct shortfall shortfall;
+	eventfd_t signals;
+	bool collected;
+
+	pthread_mutex_lock(&capture->queue.lock);
+	collected = queue_collect(&capture->queue);
+	if (collected) {
+		capture->consumer.settled_ns = capture->settled_ns;
+		capture->consumer.snapshot_ns = capture->snapshot_ns;
+		capture->consumer.finished = capture->finished;
+	}
+	if (capture->ready_signalled && !capture->finished) {
+		eventfd_read(capture->ready_fd, &signals);
+		capture->ready_signalled = false;
+	}
+	shortfall = (struct shortfall){capture->shed_stacks, capture->shed_records,
+				       capture->lost_side_band, capture->unprobed_tasks};
+	pthread_mutex_unlock(&capture->queue.lock);
+	note_shortfall(capture, shortfall);
+	return collected || fail_memory(error);
+}
+
+static bool is_due(struct perch_capture *capture, const struct queued *queued)
+{
+	if (!queued)
+		return false;
+	if (capture->consumer.finished || queued->time_ns <= capture->consumer.snapshot_ns)
+		return true;
+	if (queued->time_ns > capture->consumer.settled_ns)
+		return false;
+	if (!capture->options.overwrite)
+		return true;
+	if (capture->queue.bytes < MAX_HELD_BYTES)
+		return false;
+	capture->consumer.expired_ns = MAX(capture->consumer.expired_ns, queued->time_ns);
+	return true;
+}
+
+/* A sample that carries no period is decoded with the one that the attr has. */
+static void apply_period_changes(struct live_event *live, uint64_t time_ns)
+{
+	struct period_change *changes = live->period_changes.items;
+
+	while (live->period_changes.count && changes[0].time_ns <= time_ns) {
+		live->event->attr.perf.sample_period = changes[0].period;
+		memmove(changes, changes + 1, --live->period_changes.count * sizeof(*changes));
+	}
+}
+
+static bool admit_sample(struct perch_capture *capture, const struct queued *queued,
+			 struct record_storage *storage)
+{
+	struct live_event *live = queued->source->event->live;
+
+	if (live->closed || queued->time_ns < capture->consumer.expired_ns)
+		return false;
+	if (live->filter && !live->filter(storage, live->filter_context))
+		return false;
+	return control_count_overflow(live);
+}
+
+static bool admit(struct perch_capture *capture, const struct queued *queued,
+		  struct record_storage *storage)
+{
+	struct repeats *repeats = &capture->consumer.repeats;
+	struct perch_event *event = queued->source->event;
+
+	apply_period_changes(event->live, queued->time_ns);
+	if (!record_decode(session_events(capture->session), event, queued->record, storage))
+		return false;
+	storage->stack_end = queued->stack_shed ? PERCH_STACK_SHED + 1 : storage->stack_end;
+	if (queued->source->may_repeat && queued->id &&
+	    is_repeat(repeats, &storage->record, queued->source, queued->id))
+		return false;
+	if (repeats->threads.count)
+		repeats_track(repeats, &storage->record);
+	return queued->record->type != PERF_RECORD_SAMPLE || admit_sample(capture, queued, storage);
+}
+
+/* The record stays in the queue, where the storage points, until the next call. */
+static bool take_due(struct perch_capture *capture, struct record_storage *storage)
+{
+	const struct queued *queued;
+
+	if (capture->consumer.holds_record)
+		queue_pop(&capture->queue);
+	while (is_due(capture, queued = queue_peek(&capture->queue))) {
+		if (admit(capture, queued, storage))
+			return capture->consumer.holds_record = true;
+		queue_pop(&capture->queue);
+	}
+	return capture->consumer.holds_record = false;
+}
+
+/* False once the deadline has passed. */
+static bool wait_until(const struct perch_capture *capture, uint64_t deadline_ns)
+{
+	struct pollfd ready = {capture->ready_fd, POLLIN};
+	uint64_t now_ns = monotonic_ns();
+
+	if (now_ns >= deadline_ns)
+		return false;
+	poll(&ready, 1,
+	     deadline_ns == UINT64_MAX ? -1 : (int)((deadline_ns - now_ns - 1) / NS_PER_MS + 1));
+	return true;
+}
+
+enum perch_next deliver_next(void *source, int timeout_ms, struct record_storage *storage,
+			     struct perch_error **error)
+{
+	struct perch_capture *capture = source;
+	uint64_t deadline_ns;
+
+	if (take_due(capture, storage))
+		return PERCH_NEXT_RECORD;
+	if (timeout_ms < 0 && !capture->started && !capture->stopping) {
+		fail(error, PERCH_ERROR_USAGE,
+		     "cannot wait for a record: the capture has not started; call "
+		     "perch_capture_start() first");
+		return PERCH_NEXT_ERROR;
+	}
+	deadline_ns =
+		timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+	do {
+		if (!refill(capture, error))
+			return PERCH_NEXT_ERROR;
+		if (take_due(capture, storage))
+			return PERCH_NEXT_RECORD;
+		if (capture->consumer.finished)
+			return PERCH_NEXT_END;
+	} while (wait_until(capture, deadline_ns));
+	return PERCH_NEXT_AGAIN;
+}

@@ -1,0 +1,44 @@
+/* The descriptors of one event, for each thread and CPU. Unless noted, hold open_lock. */
+#ifndef LIB_CAPTURE_DESCRIPTORS_H
+#define LIB_CAPTURE_DESCRIPTORS_H
+
+#include "lib/capture/state.h"
+
+/* Opens it, disabled, for the whole target, with the threads that start meanwhile. */
+bool descriptors_open(struct live_event *live, struct perch_error **error);
+
+/* Opens a followed event for one more task, and enables it there if it is enabled. */
+bool descriptors_follow(struct live_event *live, pid_t tid, struct perch_error **error);
+
+/* Lets the thread that drains know the event by its ids. False when memory runs out. */
+bool descriptors_route(struct live_event *live, size_t first);
+
+/* An ioctl on each. Returns 0 or an errno. Safe in a signal handler, unless it is followed. */
+int descriptors_control(const struct live_event *live, unsigned long request, const void *argument);
+
+struct reading {
+	uint64_t count;
+	uint64_t lost;
+};
+
+/* Leaves errno set on failure. */
+bool descriptor_read(const struct live_event *live, const struct descriptor *descriptor,
+		     struct reading *reading);
+
+/* Adds its losses to the capture's, and returns its count. */
+uint64_t descriptor_read_last(const struct live_event *live, const struct descriptor *descriptor);
+
+/* Descriptors that take long to close, gathered so that nobody waits for each in turn. */
+struct closing {
+	int *items;
+	size_t count, capacity;
+};
+
+typedef bool descriptor_test(const struct live_event *live, const struct descriptor *descriptor);
+
+/* Closes those that `chosen` picks, or all if it is NULL, and keeps their counts and losses. */
+void descriptors_close(struct live_event *live, descriptor_test *chosen, struct closing *closing);
+
+void closing_finish(struct closing *closing);
+
+#endif

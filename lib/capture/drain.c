@@ -1,0 +1,277 @@
+#include "lib/capture/drain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "lib/capture/descriptors.h"
+#include "lib/capture/helper.h"
+#include "lib/capture/intake.h"
+
+#define TICK_MS 8
+
+/* A record is in its ring within this time of being stamped. */
+#define SETTLE_NS (5 * NS_PER_MS)
+
+/* Long enough for a record that was begun before a pause to be finished. */
+#define PAUSE_US 500
+
+/* The scheduler runs first the waking task whose slice is shortest. Anyone may ask for that. */
+#define SHORT_SLICE_NS (100 * NS_PER_US)
+#define URGENT_NICE (-20)
+
+enum { POLL_WAKE, POLL_TARGET, POLL_FIRST_RING };
+
+struct drainer {
+	struct perch_capture *capture;
+	ARRAY(struct pollfd) polled;
+	size_t targets_gone; /* of the tracker's descriptors */
+	uint64_t appended;   /* records, at the last mark */
+	struct {
+		bool set;
+		uint64_t latest_ns; /* of the records until then */
+		uint64_t made_ns;
+	} mark;
+};
+
+struct launch {
+	struct perch_capture *capture;
+	sem_t running;
+};
+
+/* The first version of the kernel's sched_attr. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime_ns, deadline_ns, period_ns;
+};
+
+static void raise_priority(void)
+{
+	const struct scheduling choices[] = {
+		{.policy = SCHED_FIFO, .priority = 1},
+		{.policy = SCHED_OTHER, .nice = URGENT_NICE, .runtime_ns = SHORT_SLICE_NS},
+		{.policy = SCHED_OTHER, .nice = nice(0), .runtime_ns = SHORT_SLICE_NS},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(choices); i++)
+		if (syscall(SYS_sched_setattr, 0, &choices[i], 0) == 0)
+			return;
+}
+
+void drain_wake(struct perch_capture *capture)
+{
+	eventfd_write(capture->drainer_wake_fd, 1);
+}
+
+void drain_signal_ready(struct perch_capture *capture)
+{
+	if (!capture->ready_signalled)
+		eventfd_write(capture->ready_fd, 1);
+	capture->ready_signalled = true;
+}
+
+static void read_rings(struct perch_capture *capture)
+{
+	size_t kept = 0;
+
+	array_for_each(slot, &capture->rings) {
+		struct ring *ring = *slot;
+
+		if (!ring->shape.overwrite || ring->retired)
+			intake_ring(capture, ring);
+		if (ring->retired)
+			ring_close(ring);
+		else
+			capture->rings.items[kept++] = ring;
+	}
+	capture->rings.count = kept;
+}
+
+static void pause_overwrite_rings(struct perch_capture *capture, bool paused)
+{
+	array_for_each(ring, &capture->rings)
+		if ((*ring)->shape.overwrite)
+			ring_pause(*ring, paused);
+}
+
+void drain_snapshot(struct perch_capture *capture)
+{
+	pthread_mutex_lock(&capture->queue.lock);
+	pause_overwrite_rings(capture, true);
+	usleep(PAUSE_US);
+	array_for_each(ring, &capture->rings)
+		intake_ring(capture, *ring);
+	pause_overwrite_rings(capture, false);
+	capture->snapshot_ns = capture->queue.latest_ns;
+	drain_signal_ready(capture);
+	pthread_mutex_unlock(&capture->queue.lock);
+}
+
+/*
+ * Whatever is older than a record that we saw a while ago is in the queue by now. Record times
+ * are only compared with each other, since our own clock is offset in a time namespace.
+ */
+static void settle(struct drainer *drainer, uint64_t pass_began_ns)
+{
+	struct perch_capture *capture = drainer->capture;
+
+	if (drainer->mark.set && pass_began_ns >= drainer->mark.made_ns + SETTLE_NS) {
+		capture->settled_ns = drainer->mark.latest_ns;
+		drainer->mark.set = false;
+		drain_signal_ready(capture);
+	}
+	if (!drainer->mark.set && drainer->appended != capture->queue.appended) {
+		drainer->appended = capture->queue.appended;
+		drainer->mark.set = true;
+		drainer->mark.latest_ns = capture->queue.latest_ns;
+		drainer->mark.made_ns = monotonic_ns();
+	}
+}
+
+static bool is_polled(const struct ring *ring)
+{
+	return !ring->shape.overwrite && !ring->hung_up;
+}
+
+/* A descriptor hangs up when its thread and all that inherited it have gone. One is watched. */
+static int watched_target(const struct drainer *drainer)
+{
+	const struct perch_capture *capture = drainer->capture;
+
+	if (!capture->started || !capture->tracker || !target_has_tasks(&capture->target))
+		return -1;
+	return capture->tracker->descriptors.items[drainer->targets_gone].fd;
+}
+
+/* When memory runs out, what is missing here is still read at each tick. */
+static void choose_polled(struct drainer *drainer)
+{
+	struct perch_capture *capture = drainer->capture;
+
+	drainer->polled.count = 0;
+	if (!array_extend(&drainer->polled, POLL_FIRST_RING))
+		return;
+	drainer->polled.items[POLL_WAKE] = (struct pollfd){capture->drainer_wake_fd, POLLIN};
+	drainer->polled.items[POLL_TARGET] = (struct pollfd){watched_target(drainer), POLLIN};
+	array_for_each(ring, &capture->rings)
+		if (is_polled(*ring) &&
+		    !array_push(&drainer->polled, (struct pollfd){(*ring)->fd, POLLIN}))
+			return;
+}
+
+static void note_hangups(struct drainer *drainer)
+{
+	for (size_t i = POLL_FIRST_RING; i < drainer->polled.count; i++)
+		if (drainer->polled.items[i].revents & POLLHUP)
+			array_for_each(ring, &drainer->capture->rings)
+				if ((*ring)->fd == drainer->polled.items[i].fd &&
+				    (*ring)->shape.cpu < 0)
+					(*ring)->hung_up = true;
+}
+
+static void pass(struct drainer *drainer)
+{
+	struct perch_capture *capture = drainer->capture;
+	uint64_t began_ns = monotonic_ns();
+
+	pthread_mutex_lock(&capture->queue.lock);
+	note_hangups(drainer);
+	read_rings(capture);
+	settle(drainer, began_ns);
+	choose_polled(drainer);
+	pthread_mutex_unlock(&capture->queue.lock);
+}
+
+static bool targets_remain(struct drainer *drainer)
+{
+	struct pollfd target = drainer->polled.items[POLL_TARGET];
+
+	while (target.revents & POLLHUP) {
+		if (++drainer->targets_gone == drainer->capture->tracker->descriptors.count)
+			return false;
+		target = (struct pollfd){watched_target(drainer), POLLIN};
+		poll(&target, 1, 0);
+	}
+	return true;
+}
+
+/* False when there is nothing left to wait for. */
+static bool wait_for_records(struct drainer *drainer)
+{
+	eventfd_t wakes;
+
+	if (poll(drainer->polled.items, drainer->polled.count, TICK_MS) <= 0)
+		return true;
+	if (drainer->polled.items[POLL_WAKE].revents)
+		eventfd_read(drainer->capture->drainer_wake_fd, &wakes);
+	return targets_remain(drainer);
+}
+
+static void silence(struct live_event *live)
+{
+	live->enabled = false;
+	descriptors_control(live, PERF_EVENT_IOC_DISABLE, NULL);
+	array_for_each(descriptor, &live->descriptors)
+		descriptor_read_last(live, descriptor);
+}
+
+static void finish(struct perch_capture *capture)
+{
+	capture->stopping = true;
+	pthread_mutex_lock(&capture->open_lock);
+	array_for_each(companion, &capture->companions)
+		if (companion->finish && capture->started)
+			companion->finish(companion->context);
+	array_for_each(live, &capture->events)
+		silence(*live);
+	if (capture->tracker)
+		silence(capture->tracker);
+	pthread_mutex_lock(&capture->queue.lock);
+	array_for_each(ring, &capture->rings)
+		intake_ring(capture, *ring);
+	/* A LOST record that was overwritten told of samples that would be gone by now too. */
+	if (!capture->options.overwrite)
+		intake_last_losses(capture);
+	capture->finished = true;
+	drain_signal_ready(capture);
+	pthread_mutex_unlock(&capture->queue.lock);
+	pthread_mutex_unlock(&capture->open_lock);
+}
+
+static void *drain(void *argument)
+{
+	struct launch *launch = argument;
+	struct drainer drainer = {.capture = launch->capture};
+
+	drainer.capture->drainer_tid = gettid();
+	raise_priority();
+	sem_post(&launch->running);
+	do
+		pass(&drainer);
+	while (!drainer.capture->stopping && wait_for_records(&drainer));
+	finish(drainer.capture);
+	array_free(&drainer.polled);
+	return NULL;
+}
+
+bool drain_start(struct perch_capture *capture, struct perch_error **error)
+{
+	struct launch launch = {.capture = capture};
+	bool started;
+
+	sem_init(&launch.running, 0, 0);
+	started = helper_thread(&capture->drainer, "perch-drain", drain, &launch, error);
+	if (started)
+		TEMP_FAILURE_RETRY(sem_wait(&launch.running));
+	sem_destroy(&launch.running);
+	return started;
+}

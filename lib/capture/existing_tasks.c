@@ -1,0 +1,162 @@
+/* Reading the tasks that already run, and their mappings, from /proc. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "lib/base/io.h"
+#include "lib/capture/existing.h"
+
+#define PROC_PATH_SIZE 64
+#define MAX_COMM_SIZE 256
+#define TASK_COMM_LENGTH 15
+#define MAX_BUILD_ID_SIZE 20
+
+/* PROCMAP_QUERY of Linux 6.11. */
+struct mapping_query {
+	uint64_t size, flags, address;
+	uint64_t start, end, vma_flags, page_size, offset, inode;
+	uint32_t device_major, device_minor, name_size, build_id_size;
+	uint64_t name, build_id;
+};
+
+#define MAPPING_QUERY _IOWR('f', 17, struct mapping_query)
+
+static size_t query_build_id(int maps_fd, uint64_t address, void *build_id)
+{
+	struct mapping_query query = {.size = sizeof(query),
+				      .address = address,
+				      .build_id_size = MAX_BUILD_ID_SIZE,
+				      .build_id = (uintptr_t)build_id};
+
+	return ioctl(maps_fd, MAPPING_QUERY, &query) == 0 ? query.build_id_size : 0;
+}
+
+static bool parse_mapping(char *line, struct perch_mmap *mapping)
+{
+	unsigned major, minor;
+	int path_offset = 0;
+	char modes[5];
+	uint64_t end;
+
+	line[strcspn(line, "\n")] = 0;
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->address, &end, modes, &mapping->offset, &major, &minor,
+		   &mapping->inode, &path_offset) != 7)
+		return false;
+	mapping->length = end - mapping->address;
+	mapping->device = makedev(major, minor);
+	mapping->path =
+		line[path_offset] && strncmp(line + path_offset, "[anon", strlen("[anon")) != 0
+			? line + path_offset
+			: "//anon";
+	mapping->protection = (modes[0] == 'r' ? PROT_READ : 0) |
+			      (modes[1] == 'w' ? PROT_WRITE : 0) |
+			      (modes[2] == 'x' ? PROT_EXEC : 0);
+	mapping->flags = modes[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	return true;
+}
+
+static struct perch_record task_record(enum perch_record_kind kind, struct target_thread thread)
+{
+	return (struct perch_record){
+		.kind = kind, .mode = PERCH_MODE_USER, .pid = thread.pid, .tid = thread.tid};
+}
+
+/* False if the thread shows none: it has exited, though its process may live on. */
+static bool describe_mappings(struct target_thread thread, const struct existing_sink *sink)
+{
+	struct perch_record record = task_record(PERCH_RECORD_MMAP, thread);
+	char path[PROC_PATH_SIZE], *line = NULL;
+	size_t capacity = 0;
+	bool any = false;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", thread.tid);
+	if (!(maps = fopen(path, "re")))
+		return false;
+	for (; getline(&line, &capacity, maps) > 0; any = true) {
+		uint8_t build_id[MAX_BUILD_ID_SIZE] = {0};
+		struct perch_mmap mapping = {0};
+
+		if (!parse_mapping(line, &mapping) ||
+		    !(mapping.protection & PROT_EXEC || sink->data_mappings))
+			continue;
+		if (mapping.inode)
+			mapping.build_id_size =
+				query_build_id(fileno(maps), mapping.address, build_id);
+		mapping.build_id = mapping.build_id_size ? build_id : NULL;
+		record.mmap = &mapping;
+		sink->visit(&record, sink->context);
+	}
+	free(line);
+	fclose(maps);
+	return any;
+}
+
+/* *mapped says whether the mappings of its process were given already. */
+static void describe_thread(struct target_thread thread, bool *mapped,
+			    const struct existing_sink *sink)
+{
+	struct perch_record record = task_record(PERCH_RECORD_COMM, thread);
+	char path[PROC_PATH_SIZE], *name;
+	size_t size;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", thread.pid, thread.tid);
+	name = read_file(AT_FDCWD, path, MAX_COMM_SIZE, &size);
+	if (name && size) {
+		name[MIN(size - 1, TASK_COMM_LENGTH)] = 0;
+		record.comm = &(struct perch_comm){.name = name};
+		sink->visit(&record, sink->context);
+		*mapped = *mapped || describe_mappings(thread, sink);
+	}
+	free(name);
+}
+
+/* The next entry that is a number, or 0. */
+static pid_t next_id(DIR *directory)
+{
+	for (struct dirent *entry; directory && (entry = readdir(directory));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			return (pid_t)strtol(entry->d_name, NULL, 10);
+	if (directory)
+		closedir(directory);
+	return 0;
+}
+
+static void describe_all(const struct existing_sink *sink)
+{
+	DIR *processes = opendir("/proc");
+
+	for (pid_t pid; (pid = next_id(processes));) {
+		char path[PROC_PATH_SIZE];
+		bool mapped = false;
+		DIR *threads;
+
+		snprintf(path, sizeof(path), "/proc/%d/task", pid);
+		threads = opendir(path);
+		for (pid_t tid; (tid = next_id(threads));)
+			describe_thread((struct target_thread){pid, tid}, &mapped, sink);
+	}
+}
+
+void describe_tasks(const struct target *target, pid_t skipped_tid,
+		    const struct existing_sink *sink)
+{
+	struct map mapped_processes = {0};
+
+	if (!target->threads.count)
+		describe_all(sink);
+	array_for_each(thread, &target->threads) {
+		bool mapped = map_get(&mapped_processes, (uint64_t)thread->pid) != NULL;
+
+		if (thread->tid != skipped_tid)
+			describe_thread(*thread, &mapped, sink);
+		if (mapped) /* without memory, its mappings are only given again */
+			map_put(&mapped_processes, (uint64_t)thread->pid, thread);
+	}
+	map_free(&mapped_processes);
+}

@@ -1,0 +1,323 @@
+#include "lib/capture/intake.h"
+
+#include "lib/capture/descriptors.h"
+#include "lib/record/encode.h"
+
+#define WORD sizeof(uint64_t)
+
+/* Every live sample starts with these, and every other record ends with the time and the rest. */
+enum { SAMPLE_ID_WORD = 1, SAMPLE_TIME_WORD = 4 };
+enum { LOST_COUNT_WORD = 2 };
+
+#define WORDS_BEFORE_READ \
+	(CAPTURE_SAMPLE_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD)
+#define WORDS_FROM_TRAILER_TIME \
+	(PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+/* Telling lost samples from other lost records takes a read of each of the tracker's descriptors.
+ */
+#define MAX_TRACKERS_TO_READ 2048
+
+struct intake {
+	struct perch_capture *capture;
+	uint64_t stop_ns;
+	uint64_t last_id;
+	const struct live_event *last_source;
+	struct perch_lost shed;
+	uint64_t shed_ns;
+};
+
+/* A record in a ring. */
+struct incoming {
+	const struct ring *ring;
+	uint64_t position;
+	struct perf_event_header header;
+	const struct live_event *source;
+	uint64_t id;
+	uint64_t time_ns;
+};
+
+static size_t bits(uint64_t mask)
+{
+	return (size_t)__builtin_popcountll(mask);
+}
+
+static uint64_t word_at(const struct incoming *incoming, size_t offset)
+{
+	return ring_word(incoming->ring, incoming->position + offset);
+}
+
+static size_t read_values_size(const struct incoming *sample, size_t offset)
+{
+	uint64_t format = sample->source->attr.perf.read_format;
+	size_t times =
+		bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	size_t each = 1 + bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+
+	return WORD *
+	       (times + (format & PERF_FORMAT_GROUP ? 1 + each * word_at(sample, offset) : each));
+}
+
+static size_t branches_size(const struct incoming *sample, size_t offset)
+{
+	uint64_t type = sample->source->attr.perf.branch_sample_type;
+	size_t each = sizeof(struct perf_branch_entry) + WORD * bits(type & BRANCH_SAMPLE_COUNTERS);
+	uint64_t count = word_at(sample, offset);
+
+	return WORD + (count ? WORD * bits(type & PERF_SAMPLE_BRANCH_HW_INDEX) + count * each : 0);
+}
+
+/* Of the stack copy's size field. */
+static size_t stack_offset(const struct incoming *sample)
+{
+	const struct perf_event_attr *attr = &sample->source->attr.perf;
+	size_t offset = WORD * (1 + bits(attr->sample_type & WORDS_BEFORE_READ));
+
+	if (attr->sample_type & PERF_SAMPLE_READ)
+		offset += read_values_size(sample, offset);
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		offset += WORD * (1 + word_at(sample, offset));
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		offset += sizeof(uint32_t) +
+			  *(const uint32_t *)ring_at(sample->ring, sample->position + offset);
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		offset += branches_size(sample, offset);
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
+		offset += WORD * (1 + (word_at(sample, offset) ? bits(attr->sample_regs_user) : 0));
+	return offset;
+}
+
+static size_t queued_bytes(const struct perch_capture *capture)
+{
+	return atomic_load_explicit(&capture->queue.bytes, memory_order_relaxed);
+}
+
+/* A snapshot is as large as the rings at most, and is never shed. */
+static bool is_full(const struct perch_capture *capture)
+{
+	return queued_bytes(capture) >= capture->options.queue_bytes && !capture->options.overwrite;
+}
+
+static bool is_filling(const struct perch_capture *capture)
+{
+	return queued_bytes(capture) >= capture->options.queue_bytes / 4 * 3 &&
+	       !capture->options.overwrite;
+}
+
+static bool is_sheddable(uint32_t type)
+{
+	return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_SWITCH ||
+	       type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+static struct queued *take_whole(struct queue *queue, const struct incoming *incoming)
+{
+	struct queued *queued = queue_append(queue, incoming->time_ns, incoming->header.size);
+
+	if (queued)
+		ring_copy(incoming->ring, incoming->position, queued->record,
+			  incoming->header.size);
+	return queued;
+}
+
+/* The kernel makes room for the whole copy, however little stack there was: leave the rest. */
+static struct queued *take_with_stack(struct perch_capture *capture, const struct incoming *sample)
+{
+	size_t head = stack_offset(sample), room = word_at(sample, head);
+	size_t tail = head + WORD + room + WORD, kept, size;
+	bool shed = is_filling(capture);
+	struct queued *queued;
+	uint64_t used, *out;
+
+	if (!room || room > sample->header.size || tail > sample->header.size)
+		return take_whole(&capture->queue, sample);
+	used = shed ? 0 : MIN(word_at(sample, tail - WORD), room);
+	kept = ALIGN_UP(used, WORD);
+	size = head + WORD + (kept ? kept + WORD : 0) + sample->header.size - tail;
+	queued = queue_append(&capture->queue, sample->time_ns, size);
+	if (!queued)
+		return NULL;
+	out = ring_copy(sample->ring, sample->position, queued->record, head);
+	*out++ = kept;
+	if (kept) {
+		out = ring_copy(sample->ring, sample->position + head + WORD, out, kept);
+		*out++ = used;
+	}
+	ring_copy(sample->ring, sample->position + tail, out, sample->header.size - tail);
+	queued->record->size = (uint16_t)size;
+	queued->stack_shed = shed;
+	capture->shed_stacks += shed;
+	return queued;
+}
+
+/*
+ * Accounts for records that the kernel lost, and returns how many to report. Those of tasks and
+ * mappings go in a note instead, so that samples kept and lost add up to the events that happened.
+ */
+static uint64_t account_losses(struct perch_capture *capture, int cpu, uint64_t count)
+{
+	const struct live_event *tracker = capture->tracker;
+	struct losses *losses = &capture->losses.items[cpu + 1];
+	uint64_t side_band = 0;
+	struct reading reading;
+
+	losses->reported += count;
+	if (capture->options.switches || tracker->descriptors.count > MAX_TRACKERS_TO_READ)
+		return count;
+	array_for_each(descriptor, &tracker->descriptors)
+		if (descriptor->cpu == cpu && descriptor_read(tracker, descriptor, &reading))
+			side_band += reading.lost;
+	side_band = MIN(side_band - MIN(side_band, losses->side_band), count);
+	losses->side_band += side_band;
+	capture->lost_side_band += side_band;
+	return count - side_band;
+}
+
+static void report_loss(struct perch_capture *capture, int cpu, uint64_t time_ns,
+			struct perch_lost lost)
+{
+	struct perch_record record = {.kind = PERCH_RECORD_LOST,
+				      .time_ns = time_ns,
+				      .pid = -1,
+				      .tid = -1,
+				      .cpu = cpu,
+				      .lost = &lost};
+
+	if (lost.count && !intake_side_band(capture, &record))
+		capture->lost_side_band++;
+}
+
+static void take_loss(struct perch_capture *capture, const struct incoming *incoming)
+{
+	int cpu = incoming->ring->shape.cpu;
+	uint64_t count = account_losses(capture, cpu, word_at(incoming, LOST_COUNT_WORD * WORD));
+
+	report_loss(capture, cpu, incoming->time_ns, (struct perch_lost){.count = count});
+}
+
+static void drop(struct intake *intake, const struct incoming *incoming)
+{
+	if (!is_sheddable(incoming->header.type)) {
+		intake->capture->lost_side_band++;
+		return;
+	}
+	intake->capture->shed_records++;
+	intake->shed.count++;
+	intake->shed.only_samples &= incoming->header.type == PERF_RECORD_SAMPLE;
+	intake->shed_ns = incoming->time_ns;
+}
+
+static size_t id_offset(struct perf_event_header header)
+{
+	return header.type == PERF_RECORD_SAMPLE ? SAMPLE_ID_WORD * WORD : header.size - WORD;
+}
+
+static size_t time_offset(const struct live_event *source, struct perf_event_header header)
+{
+	if (header.type == PERF_RECORD_SAMPLE)
+		return SAMPLE_TIME_WORD * WORD;
+	return header.size - WORD * bits(source->attr.perf.sample_type & WORDS_FROM_TRAILER_TIME);
+}
+
+static bool identify(struct intake *intake, struct incoming *incoming)
+{
+	incoming->header = ring_header(incoming->ring, incoming->position);
+	incoming->id = word_at(incoming, id_offset(incoming->header));
+	if (incoming->id != intake->last_id) {
+		intake->last_id = incoming->id;
+		intake->last_source = map_get(&intake->capture->events_by_id, incoming->id);
+	}
+	incoming->source = intake->last_source;
+	if (incoming->source)
+		incoming->time_ns =
+			word_at(incoming, time_offset(incoming->source, incoming->header));
+	return incoming->source != NULL;
+}
+
+static struct queued *take(struct perch_capture *capture, const struct incoming *incoming)
+{
+	if (is_sheddable(incoming->header.type) && is_full(capture))
+		return NULL;
+	if (incoming->header.type == PERF_RECORD_SAMPLE &&
+	    incoming->source->attr.perf.sample_type & PERF_SAMPLE_STACK_USER)
+		return take_with_stack(capture, incoming);
+	return take_whole(&capture->queue, incoming);
+}
+
+static void visit_record(const struct ring *ring, uint64_t position, void *context)
+{
+	struct incoming incoming = {.ring = ring, .position = position};
+	struct intake *intake = context;
+	struct queued *queued;
+
+	if (!identify(intake, &incoming))
+		return;
+	if (incoming.header.type == PERF_RECORD_LOST) {
+		take_loss(intake->capture, &incoming);
+		return;
+	}
+	if (incoming.time_ns > intake->stop_ns)
+		return;
+	queued = take(intake->capture, &incoming);
+	if (!queued) {
+		drop(intake, &incoming);
+		return;
+	}
+	queued->source = incoming.source;
+	queued->id = incoming.id;
+	if (incoming.source->stored_id)
+		memcpy((uint8_t *)queued->record + id_offset(*queued->record),
+		       &incoming.source->stored_id, WORD);
+}
+
+void intake_ring(struct perch_capture *capture, struct ring *ring)
+{
+	struct intake intake = {capture, capture->stop_ns, .shed.only_samples = true};
+
+	ring_read(ring, visit_record, &intake);
+	report_loss(capture, ring->shape.cpu, intake.shed_ns, intake.shed);
+}
+
+bool intake_encoded(struct perch_capture *capture, const struct live_event *source,
+		    const struct perf_event_header *record)
+{
+	struct queued *queued;
+	uint64_t time_ns;
+
+	memcpy(&time_ns, (const uint8_t *)record + time_offset(source, *record), WORD);
+	if (is_sheddable(record->type) && is_full(capture)) {
+		capture->shed_records++;
+		return false;
+	}
+	queued = queue_append(&capture->queue, time_ns, record->size);
+	if (!queued)
+		return false;
+	queued->source = source;
+	memcpy(queued->record, record, record->size);
+	return true;
+}
+
+bool intake_side_band(struct perch_capture *capture, const struct perch_record *record)
+{
+	const struct live_event *tracker = capture->tracker;
+	struct buffer bytes = {0};
+	bool queued;
+
+	queued = record_encode(&bytes, &tracker->attr.perf, tracker->stored_id, record, 0) &&
+		 intake_encoded(capture, tracker, (const struct perf_event_header *)bytes.bytes);
+	buffer_free(&bytes);
+	return queued;
+}
+
+void intake_last_losses(struct perch_capture *capture)
+{
+	for (int cpu = -1; cpu + 1 < (int)capture->losses.count; cpu++) {
+		const struct losses *losses = &capture->losses.items[cpu + 1];
+		struct perch_lost lost = {0};
+
+		if (losses->counted > losses->reported)
+			lost.count =
+				account_losses(capture, cpu, losses->counted - losses->reported);
+		report_loss(capture, cpu, capture->queue.latest_ns, lost);
+	}
+}

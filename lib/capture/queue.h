@@ -1,0 +1,55 @@
+/*
+ * The records between the rings and the consumer. Producers append sorted runs to large blocks;
+ * the consumer merges the runs by time, and reads each record where it lies.
+ */
+#ifndef LIB_CAPTURE_QUEUE_H
+#define LIB_CAPTURE_QUEUE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "common/heap.h"
+#include "common/macros.h"
+#include "lib/base/perf_abi.h"
+
+struct queued {
+	uint64_t time_ns;
+	const struct live_event *source;
+	uint64_t id : 63; /* of the descriptor that wrote it; 0 if the kernel did not */
+	uint64_t stack_shed : 1;
+	struct perf_event_header record[];
+};
+
+struct queue {
+	atomic_size_t bytes; /* that wait to be read */
+
+	/* The producers' side. */
+	pthread_mutex_t lock;
+	struct block *block; /* being filled */
+	struct block *spare;
+	size_t spare_count;
+	struct run *first, *last; /* not yet collected */
+	uint64_t last_ns;	  /* of the record appended last */
+	uint64_t latest_ns;	  /* of any record so far */
+	uint64_t appended;
+
+	/* The consumer's side. */
+	struct heap runs;
+	uint64_t collected;
+};
+
+/* With the lock held: room for a record that the caller fills in, or NULL when memory runs out. */
+struct queued *queue_append(struct queue *queue, uint64_t time_ns, size_t size);
+
+/* With the lock held: hands what was appended to the consumer. False when memory runs out. */
+bool queue_collect(struct queue *queue);
+
+/* The earliest record that was collected, or NULL. */
+const struct queued *queue_peek(const struct queue *queue);
+
+/* Without the lock: forgets that record. */
+void queue_pop(struct queue *queue);
+
+void queue_free(struct queue *queue);
+
+#endif

@@ -1,0 +1,128 @@
+#include "lib/capture/ring.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/array.h"
+#include "lib/base/error.h"
+#include "lib/capture/attr.h"
+#include "lib/event/open.h"
+
+/* The reader is woken when one part in this many has filled. */
+#define WAKEUP_DIVISOR 4
+
+static size_t mapped_size(const struct ring *ring)
+{
+	return (size_t)getpagesize() + ring->shape.size;
+}
+
+static int open_owner(struct ring_shape shape, struct perch_error **error)
+{
+	struct open_place place = {
+		.tid = shape.tid, .cpu = shape.cpu, .cgroup_fd = -1, .group_fd = -1};
+	union attr attr = silent_spec.attr;
+
+	attr_set_layout(&attr);
+	attr.perf.disabled = 1;
+	attr.perf.write_backward = shape.overwrite;
+	attr.perf.watermark = 1;
+	attr.perf.wakeup_watermark = shape.size / WAKEUP_DIVISOR;
+	return event_open(&silent_spec, &attr, place, error);
+}
+
+static bool map_ring(struct ring *ring, struct perch_error **error)
+{
+	/* The kernel overwrites a ring whose reader cannot say how far it has come. */
+	int protection = ring->shape.overwrite ? PROT_READ : PROT_READ | PROT_WRITE;
+	void *pages = mmap(NULL, mapped_size(ring), protection, MAP_SHARED, ring->fd, 0);
+
+	if (pages == MAP_FAILED && errno == EPERM)
+		return fail_with(error, PERCH_ERROR_LIMIT, errno, NULL,
+				 "cannot map a ring buffer of %zu KiB: this user may lock no more "
+				 "memory; raise ulimit -l or kernel.perf_event_mlock_kb, or end "
+				 "another recording",
+				 ring->shape.size / 1024);
+	if (pages == MAP_FAILED)
+		return fail_errno(error, errno, NULL, "cannot map a ring buffer");
+	ring->control = pages;
+	ring->data = (const uint8_t *)pages + getpagesize();
+	return true;
+}
+
+struct ring *ring_open(struct ring_shape shape, struct perch_error **error)
+{
+	struct ring *ring = malloc(sizeof(*ring));
+
+	if (!ring) {
+		fail_memory(error);
+		return NULL;
+	}
+	*ring = (struct ring){.shape = shape, .fd = open_owner(shape, error)};
+	if (ring->fd >= 0 && map_ring(ring, error))
+		return ring;
+	ring_close(ring);
+	return NULL;
+}
+
+void ring_close(struct ring *ring)
+{
+	if (!ring)
+		return;
+	if (ring->control)
+		munmap(ring->control, mapped_size(ring));
+	if (ring->fd >= 0)
+		close(ring->fd);
+	free(ring);
+}
+
+void ring_pause(const struct ring *ring, bool paused)
+{
+	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, (unsigned long)paused);
+}
+
+/* The size of the record at `position`, or 0 unless it ends within `left` bytes. */
+static size_t whole_size(const struct ring *ring, uint64_t position, uint64_t left)
+{
+	size_t size = left ? ring_header(ring, position).size : 0;
+
+	return size <= left && size % sizeof(uint64_t) == 0 ? size : 0;
+}
+
+static void read_forward(struct ring *ring, uint64_t head, ring_visitor *visit, void *context)
+{
+	size_t size;
+
+	for (uint64_t at = ring->read_to; (size = whole_size(ring, at, head - at)); at += size)
+		visit(ring, at, context);
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* The head moves down, so the newest record lies at it and the older ones follow. */
+static void read_backward(struct ring *ring, uint64_t head, ring_visitor *visit, void *context)
+{
+	uint64_t end = head + MIN(ring->read_to - head, ring->shape.size);
+	ARRAY(uint64_t) positions = {0};
+	size_t size;
+
+	for (uint64_t at = head; (size = whole_size(ring, at, end - at)); at += size)
+		if (!array_push(&positions, at))
+			break;
+	for (size_t i = positions.count; i > 0; i--)
+		visit(ring, positions.items[i - 1], context);
+	array_free(&positions);
+}
+
+void ring_read(struct ring *ring, ring_visitor *visit, void *context)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+	if (head == ring->read_to)
+		return;
+	if (ring->shape.overwrite)
+		read_backward(ring, head, visit, context);
+	else
+		read_forward(ring, head, visit, context);
+	ring->read_to = head;
+}

@@ -1,0 +1,68 @@
+/* One ring buffer of the kernel's. It belongs to an event that never fires, so any other may close.
+ */
+#ifndef LIB_CAPTURE_RING_H
+#define LIB_CAPTURE_RING_H
+
+#include <perch/base.h>
+#include <string.h>
+
+#include "common/macros.h"
+#include "lib/base/perf_abi.h"
+
+struct ring_shape {
+	pid_t tid; /* of a thread that outlives the ring's use */
+	int cpu;   /* or -1, for the events of that thread alone */
+	size_t size;
+	bool overwrite;
+};
+
+struct ring {
+	struct ring_shape shape;
+	int fd;
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	uint64_t read_to; /* the kernel's head, when it was last read */
+	bool hung_up;	  /* its thread has gone */
+	bool retired;	  /* nothing refers to it: free it once it is empty */
+};
+
+/* The error is PERCH_ERROR_LIMIT or PERCH_ERROR_MEMORY if a smaller one might do. */
+struct ring *ring_open(struct ring_shape shape, struct perch_error **error);
+void ring_close(struct ring *ring);
+
+/* Stops or resumes the kernel's writing. What comes meanwhile is reported as lost. */
+void ring_pause(const struct ring *ring, bool paused);
+
+typedef void ring_visitor(const struct ring *ring, uint64_t position, void *context);
+
+/* Visits the records since the last call, oldest first. Pause an overwrite ring before. */
+void ring_read(struct ring *ring, ring_visitor *visit, void *context);
+
+/* Positions are multiples of 8, and wrap around. */
+static inline const void *ring_at(const struct ring *ring, uint64_t position)
+{
+	return ring->data + (position & (ring->shape.size - 1));
+}
+
+static inline uint64_t ring_word(const struct ring *ring, uint64_t position)
+{
+	return *(const uint64_t *)ring_at(ring, position);
+}
+
+static inline struct perf_event_header ring_header(const struct ring *ring, uint64_t position)
+{
+	return *(const struct perf_event_header *)ring_at(ring, position);
+}
+
+/* Returns the end of the copy. */
+static inline void *ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size)
+{
+	size_t before_wrap = ring->shape.size - (position & (ring->shape.size - 1));
+
+	if (LIKELY(size <= before_wrap))
+		return mempcpy(to, ring_at(ring, position), size);
+	to = mempcpy(to, ring_at(ring, position), before_wrap);
+	return mempcpy(to, ring->data, size - before_wrap);
+}
+
+#endif

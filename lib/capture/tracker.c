@@ -1,0 +1,61 @@
+#include "lib/capture/tracker.h"
+
+#include <sys/ioctl.h>
+
+#include "lib/base/error.h"
+#include "lib/capture/attr.h"
+#include "lib/capture/descriptors.h"
+
+struct live_event *tracker_open(const struct live_event *first, struct perch_error **error)
+{
+	struct perch_capture *capture = first->capture;
+	struct live_event *tracker = malloc(sizeof(*tracker));
+
+	if (!tracker) {
+		fail_memory(error);
+		return NULL;
+	}
+	*tracker = (struct live_event){
+		.capture = capture,
+		.spec = &silent_spec,
+		.options.period = 1,
+		.options.sample_fields = first->attr.perf.sample_type & PERF_SAMPLE_STREAM_ID,
+		.channel = capture->tracker_channel,
+		.awaits_exec = capture->target.awaits_exec,
+	};
+	attr_build(tracker);
+	attr_set_tracking(&tracker->attr, &capture->options);
+	if (descriptors_open(tracker, error))
+		return tracker;
+	tracker_close(tracker);
+	return NULL;
+}
+
+bool tracker_adopt(struct live_event *tracker, struct perch_event *first)
+{
+	struct perch_capture *capture = tracker->capture;
+
+	tracker->event = first;
+	tracker->stored_id = first->ids.items[0];
+	pthread_mutex_lock(&capture->queue.lock);
+	capture->tracker = tracker;
+	pthread_mutex_unlock(&capture->queue.lock);
+	if (!descriptors_route(tracker, 0))
+		return false;
+	/* A process that is forked before the start inherits the events, and must be known. */
+	if (!tracker->awaits_exec && !capture->options.switches && !capture->target.is_self)
+		descriptors_control(tracker, PERF_EVENT_IOC_ENABLE, NULL);
+	return true;
+}
+
+void tracker_close(struct live_event *tracker)
+{
+	struct closing closing = {0};
+
+	if (!tracker)
+		return;
+	descriptors_close(tracker, NULL, &closing);
+	closing_finish(&closing);
+	array_free(&tracker->descriptors);
+	free(tracker);
+}
