@@ -111,11 +111,10 @@ static void make_own_feature(struct perch_writer *writer, struct buffer *body, b
 	for (size_t i = 0; (note = perch_session_note(writer->session, i)); i++)
 		if (note->kind != PERCH_NOTE_WARNING)
 			extension_add_note(body, note);
-	if (with_names) {
-		writer->block.size = 0;
-		name_log_take_all(writer->names, &writer->block);
+	for (writer->block.size = 0;
+	     with_names && name_log_take_all(writer->names, &writer->block, SIZE_MAX);
+	     writer->block.size = 0)
 		extension_add_names(body, &writer->block);
-	}
 }
 
 /* Gives the container its first features, or its last. */

@@ -28,7 +28,7 @@ struct perch_session *perch_session_new(const struct perch_session_options *opti
 		scope_init(&session->scopes[PERCH_SCOPE_EVENT], sizeof(struct perch_event));
 		scope_init(&session->scopes[PERCH_SCOPE_EVENT_CPU], 0);
 		tasks_init(&session->tasks);
-		session->modules = module_set_new(&known, warn, session);
+		session->modules = module_set_new(&known, &session->origin, warn, session);
 		if (session->modules && images_init(&session->images))
 			return session;
 	}

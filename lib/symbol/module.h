@@ -12,7 +12,9 @@ struct module_set;
 
 typedef void module_warning(void *context, const char *key, const char *text);
 
-struct module_set *module_set_new(const struct perch_session_options *options, module_warning *warn,
+/* `origin` is read when needed, so it may be filled in later. */
+struct module_set *module_set_new(const struct perch_session_options *options,
+				  const struct perch_origin *origin, module_warning *warn,
 				  void *context);
 void module_set_free(struct module_set *set);
 

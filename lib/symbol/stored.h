@@ -19,10 +19,10 @@ void name_log_want(struct name_log *log, const struct perch_location *location);
  */
 bool name_log_take_functions(struct name_log *log, struct buffer *block, size_t limit);
 
-/* Appends one block with everything: functions, lines and inlining. Slow; for the file's end. */
-void name_log_take_all(struct name_log *log, struct buffer *block);
+/* The same with everything ever wanted: functions, lines and inlining. Slow; for the file's end. */
+bool name_log_take_all(struct name_log *log, struct buffer *block, size_t limit);
 
-/* Reads a block of either kind. False if it is damaged. */
+/* Reads a block of either kind, in any order and any number of times. False if it is damaged. */
 bool stored_names_load(struct module_set *set, const void *block, size_t size);
 
 #endif

@@ -1,0 +1,71 @@
+#include "lib/symbol/elf_symbols.h"
+
+static bool is_wanted(const GElf_Sym *symbol, const char *name, bool in_code)
+{
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+	case STT_OBJECT:
+	case STT_TLS:
+		/* mold names PLT and GOT entries in a way of its own. */
+		return symbol->st_size || !strchr(name, '$');
+	case STT_NOTYPE:
+		/* A label in assembly code, unless it only marks where code or data begins. */
+		return in_code && name[0] != '$' && strncmp(name, ".L", 2) != 0;
+	default:
+		return false;
+	}
+}
+
+static bool describe(const struct image *image, const GElf_Sym *raw, struct elf_symbol *symbol)
+{
+	GElf_Shdr section;
+
+	if (!symbol->name[0] || raw->st_shndx == SHN_UNDEF || raw->st_shndx >= SHN_LORESERVE ||
+	    !gelf_getshdr(elf_getscn(image->elf, raw->st_shndx), &section) ||
+	    !(section.sh_flags & SHF_ALLOC))
+		return false;
+	symbol->address = raw->st_value;
+	symbol->size = raw->st_size;
+	symbol->section_end = section.sh_addr + section.sh_size;
+	symbol->type = GELF_ST_TYPE(raw->st_info);
+	symbol->binding = GELF_ST_BIND(raw->st_info);
+	symbol->is_code = section.sh_flags & SHF_EXECINSTR;
+	if (image->header.e_machine == EM_ARM && symbol->type == STT_FUNC)
+		symbol->address &= ~UINT64_C(1); /* the Thumb bit */
+	return is_wanted(raw, symbol->name, symbol->is_code);
+}
+
+static void read_table(struct elf_symbols *symbols, const struct image *image, Elf_Data *table,
+		       size_t strings)
+{
+	const char *file = NULL;
+	GElf_Sym raw;
+
+	for (int i = 0; gelf_getsym(table, i, &raw); i++) {
+		struct elf_symbol symbol = {elf_strptr(image->elf, strings, raw.st_name)};
+
+		if (!symbol.name)
+			continue;
+		if (GELF_ST_TYPE(raw.st_info) == STT_FILE)
+			file = symbol.name[0] ? symbol.name : NULL;
+		if (GELF_ST_BIND(raw.st_info) == STB_LOCAL)
+			symbol.file = file;
+		if (describe(image, &raw, &symbol) && !array_push(symbols, symbol))
+			return;
+	}
+}
+
+bool elf_symbols_read(struct elf_symbols *symbols, const struct image *image, uint32_t table_type)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while (image && (section = elf_nextscn(image->elf, section))) {
+		if (gelf_getshdr(section, &header) && header.sh_type == table_type) {
+			read_table(symbols, image, elf_getdata(section, NULL), header.sh_link);
+			return true;
+		}
+	}
+	return false;
+}

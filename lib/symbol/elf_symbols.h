@@ -1,0 +1,35 @@
+/* What an ELF file says about its code and data, short of DWARF. Addresses are as linked. */
+#ifndef LIB_SYMBOL_ELF_SYMBOLS_H
+#define LIB_SYMBOL_ELF_SYMBOLS_H
+
+#include "common/arena.h"
+#include "lib/symbol/image.h"
+#include "lib/symbol/ranges.h"
+
+struct elf_symbol {
+	const char *name;
+	const char *file; /* of a local symbol, or NULL */
+	uint64_t address;
+	uint64_t size;
+	uint64_t section_end;
+	uint8_t type;	 /* STT_* */
+	uint8_t binding; /* STB_* */
+	bool is_code;
+};
+
+struct elf_symbols {
+	struct elf_symbol *items;
+	size_t count, capacity;
+};
+
+/* Appends what a SHT_SYMTAB or SHT_DYNSYM table defines. False if there is no such table. */
+bool elf_symbols_read(struct elf_symbols *symbols, const struct image *image, uint32_t table_type);
+
+/* Adds a range for each PLT entry, with its name as the item. `functions` names the ifuncs. */
+void plt_read(struct ranges *entries, const struct image *image, const struct ranges *functions,
+	      struct arena *arena);
+
+/* Adds a range for each entry of .eh_frame. */
+void eh_frame_read(struct ranges *functions, const struct image *image);
+
+#endif

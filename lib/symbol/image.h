@@ -1,0 +1,64 @@
+/* One ELF file in memory, of any class and byte order. It holds no descriptor. */
+#ifndef LIB_SYMBOL_IMAGE_H
+#define LIB_SYMBOL_IMAGE_H
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "common/array.h"
+#include "lib/symbol/build_id.h"
+
+struct segment {
+	uint64_t offset;
+	uint64_t address;
+	uint64_t size; /* in the file */
+	bool is_code;
+};
+
+struct segments {
+	struct segment *items;
+	size_t count, capacity;
+};
+
+bool segments_address(const struct segments *segments, uint64_t offset, uint64_t *address);
+bool segments_offset(const struct segments *segments, uint64_t address, uint64_t *offset);
+
+struct image {
+	Elf *elf;
+	GElf_Ehdr header;
+	uint8_t *bytes;
+	size_t size;
+	bool mapped;
+	char *path; /* NULL if it came from memory */
+	struct stat status;
+	struct build_id build_id;
+	struct segments segments;
+};
+
+/* Reads a file of up to `copy_limit` bytes, and maps a larger one. NULL sets errno. */
+struct image *image_open(const char *path, size_t copy_limit);
+
+/* Takes over bytes from malloc(), even on failure. */
+struct image *image_adopt(void *bytes, size_t size);
+void image_close(struct image *image);
+
+/* Whether the file was written to under the mapping, which is then unsafe to touch. */
+bool image_was_overwritten(const struct image *image);
+
+/* The linked address of the file's first byte. */
+uint64_t image_base(const struct image *image);
+
+/* The first section of this name that has bytes in the file, or NULL. */
+Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
+
+/* Empty if there is no such section. */
+struct cursor image_section_bytes(const struct image *image, const char *name, GElf_Shdr *header);
+
+struct cursor image_bytes(const struct image *image, uint64_t offset, uint64_t size);
+uint64_t image_read_word(const struct image *image, struct cursor *cursor);
+bool image_has_dwarf(const struct image *image);
+
+/* The small symbol file that some distributions compress into a binary, or NULL. */
+struct image *image_open_mini_debug_info(const struct image *image);
+
+#endif

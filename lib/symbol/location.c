@@ -1,0 +1,163 @@
+/* Locations, and the frames that name them. */
+#include <inttypes.h>
+
+#include "lib/symbol/demangle.h"
+#include "lib/symbol/set.h"
+
+static const struct perch_frame unknown_frame = {.name = "[unknown]"};
+
+void *location_new(struct module *module, size_t size, uint64_t key, uint64_t offset)
+{
+	struct module_set *set = module->set;
+	struct location *location = arena_alloc(&set->arena, size);
+
+	if (!location || set->location_count == UINT32_MAX ||
+	    !map_put(&module->locations, key, location))
+		return NULL;
+	location->public = (struct perch_location){set->location_count++, &module->public, offset};
+	return location;
+}
+
+const struct perch_location *perch_module_locate(const struct perch_module *public, uint64_t offset)
+{
+	struct module *module = module_of(public);
+	const struct perch_location *location;
+	bool lasting;
+
+	if (public->kind == PERCH_MODULE_JIT)
+		return jit_locate(public, offset, UINT64_MAX, &lasting);
+	location = map_get(&module->locations, offset);
+	return location ? location : location_new(module, sizeof(struct location), offset, offset);
+}
+
+/* Forgets the names that the module may now know better. */
+static struct location *up_to_date(const struct perch_location *public)
+{
+	struct location *location = (struct location *)public;
+	struct module *module = module_of(public->module);
+
+	if (module->operations->refresh)
+		module->operations->refresh(module);
+	if (location->version != module->version) {
+		location->version = module->version;
+		location->function = location->source = NULL;
+	}
+	return location;
+}
+
+const char *readable_name(struct module *module, const char *linkage_name)
+{
+	struct buffer scratch = {0};
+	const char *name = linkage_name;
+
+	/* In generated code, an @ starts no symbol version. */
+	if (module->public.kind != PERCH_MODULE_JIT || is_mangled(name))
+		name = demangle(name, DEMANGLE_SHORT, &scratch);
+	if (name != linkage_name)
+		name = arena_strdup(&module->set->arena, name);
+	buffer_free(&scratch);
+	return name ? name : linkage_name;
+}
+
+static bool is_frame_of(const struct perch_frame *frame, const struct extent *function)
+{
+	if (!frame || frame->size != function->size || !frame->linkage_name != !function->name)
+		return false;
+	return !function->name || strcmp(frame->linkage_name, function->name) == 0;
+}
+
+static const struct perch_frame *function_frame(struct module *module,
+						const struct extent *function)
+{
+	struct perch_frame *frame = map_get(&module->functions, function->start);
+	struct arena *arena = &module->set->arena;
+
+	if (is_frame_of(frame, function))
+		return frame;
+	frame = arena_alloc(arena, sizeof(*frame));
+	if (!frame)
+		return &unknown_frame;
+	frame->start = function->start;
+	frame->size = function->size;
+	if (!function->name)
+		frame->name =
+			arena_printf(arena, "%s+0x%" PRIx64, module->public.name, function->label);
+	else if ((frame->linkage_name = arena_strdup(arena, function->name)))
+		frame->name = readable_name(module, frame->linkage_name);
+	return frame->name && map_put(&module->functions, function->start, frame) ? frame
+										  : &unknown_frame;
+}
+
+const struct perch_frame *perch_location_function(const struct perch_location *public)
+{
+	struct location *location = up_to_date(public);
+	struct module *module = module_of(public->module);
+	struct extent function;
+
+	if (!location->function)
+		location->function = module->operations->function(module, location, &function)
+					     ? function_frame(module, &function)
+					     : &unknown_frame;
+	return location->function;
+}
+
+static const char *inlined_name(struct module *module, const char *linkage_name)
+{
+	struct map *names = &module->set->inlined_names;
+	const char *name;
+
+	if (!is_mangled(linkage_name))
+		return linkage_name;
+	name = map_get(names, (uintptr_t)linkage_name);
+	if (!name) {
+		name = readable_name(module, linkage_name);
+		map_put(names, (uintptr_t)linkage_name, (void *)name);
+	}
+	return name;
+}
+
+static const struct perch_frame *
+source_frames(struct module *module, const struct perch_frame *function, struct source_place place)
+{
+	struct perch_frame *frames;
+	size_t depth = 0;
+
+	for (const struct scope *scope = place.scope; scope && scope->caller; scope = scope->caller)
+		depth++;
+	frames = arena_alloc(&module->set->arena, (depth + 1) * sizeof(*frames));
+	if (!frames)
+		return function;
+	for (size_t i = 0; i < depth; i++) {
+		const struct scope *scope = place.scope;
+
+		frames[i] = (struct perch_frame){
+			.name = inlined_name(module, scope->name),
+			.linkage_name = scope->name,
+			.start = function->start,
+			.file = place.file,
+			.line = place.line,
+			.inlined_into = &frames[i + 1],
+		};
+		place = (struct source_place){scope->call_file, scope->call_line, scope->caller};
+	}
+	frames[depth] = *function;
+	frames[depth].file = place.file;
+	frames[depth].line = place.line;
+	return frames;
+}
+
+const struct perch_frame *perch_location_source(const struct perch_location *public)
+{
+	const struct perch_frame *function = perch_location_function(public);
+	struct location *location = (struct location *)public;
+	struct module *module = module_of(public->module);
+	struct source_place place = {0};
+
+	if (location->source)
+		return location->source;
+	if (module->operations->source)
+		module->operations->source(module, location, &place);
+	location->source =
+		place.file || place.scope ? source_frames(module, function, place) : function;
+	return location->source;
+}

@@ -1,0 +1,230 @@
+#include "lib/symbol/object.h"
+
+#include "lib/symbol/debug_info.h"
+#include "lib/symbol/demangle.h"
+
+struct lazy_ranges {
+	struct ranges ranges;
+	bool read;
+};
+
+struct object {
+	struct search search;
+	struct image *image, *debug_image, *mini_image;
+	struct debug_info *debug_info;
+	struct elf_symbols symbols;
+	bool sought_debug_image, opened_debug_info, read_symbols;
+	struct lazy_ranges functions, variables, plt, unwind;
+	struct arena arena;
+	struct buffer scratch;
+};
+
+struct object *object_new(struct image *image, const struct search *search)
+{
+	struct object *object = image ? calloc(1, sizeof(*object)) : NULL;
+
+	if (!object) {
+		image_close(image);
+		return NULL;
+	}
+	object->image = image;
+	object->search = *search;
+	return object;
+}
+
+void object_free(struct object *object)
+{
+	if (!object)
+		return;
+	debug_info_close(object->debug_info);
+	image_close(object->mini_image);
+	image_close(object->debug_image);
+	image_close(object->image);
+	array_free(&object->symbols);
+	array_free(&object->functions.ranges);
+	array_free(&object->variables.ranges);
+	array_free(&object->plt.ranges);
+	array_free(&object->unwind.ranges);
+	arena_free(&object->arena);
+	buffer_free(&object->scratch);
+	free(object);
+}
+
+static bool first_time(bool *done)
+{
+	bool first = !*done;
+
+	*done = true;
+	return first;
+}
+
+const struct image *object_image(const struct object *object)
+{
+	return object->image;
+}
+
+const struct image *object_debug_image(struct object *object)
+{
+	if (first_time(&object->sought_debug_image) && !image_has_dwarf(object->image))
+		object->debug_image = search_debug_file(&object->search, object->image);
+	return object->debug_image;
+}
+
+struct debug_info *object_debug_info(struct object *object)
+{
+	if (first_time(&object->opened_debug_info)) {
+		const struct image *debug = object_debug_image(object);
+
+		object->debug_info =
+			debug_info_open(debug ? debug : object->image, &object->search);
+	}
+	return object->debug_info;
+}
+
+const struct elf_symbols *object_symbols(struct object *object)
+{
+	struct elf_symbols *symbols = &object->symbols;
+
+	if (!first_time(&object->read_symbols))
+		return symbols;
+	if (!elf_symbols_read(symbols, object_debug_image(object), SHT_SYMTAB) &&
+	    !elf_symbols_read(symbols, object->image, SHT_SYMTAB)) {
+		object->mini_image = image_open_mini_debug_info(object->image);
+		elf_symbols_read(symbols, object->mini_image, SHT_SYMTAB);
+	}
+	elf_symbols_read(symbols, object->image, SHT_DYNSYM);
+	return symbols;
+}
+
+static const struct ranges *symbol_ranges(struct object *object, bool code)
+{
+	struct lazy_ranges *table = code ? &object->functions : &object->variables;
+
+	if (first_time(&table->read)) {
+		const struct elf_symbols *symbols = object_symbols(object);
+
+		array_for_each(symbol, symbols)
+			if (symbol->is_code == code && symbol->type != STT_TLS &&
+			    !ranges_add(&table->ranges, symbol->address, symbol->size, symbol))
+				break;
+		ranges_index(&table->ranges);
+	}
+	return &table->ranges;
+}
+
+static const struct ranges *plt_ranges(struct object *object)
+{
+	if (first_time(&object->plt.read)) {
+		plt_read(&object->plt.ranges, object->image, symbol_ranges(object, true),
+			 &object->arena);
+		ranges_index(&object->plt.ranges);
+	}
+	return &object->plt.ranges;
+}
+
+static const struct ranges *unwind_ranges(struct object *object)
+{
+	if (first_time(&object->unwind.read)) {
+		eh_frame_read(&object->unwind.ranges, object->image);
+		ranges_index(&object->unwind.ranges);
+	}
+	return &object->unwind.ranges;
+}
+
+/* Of several names for one thing, the higher merit wins. The order is that seen in perf's reports.
+ */
+struct merit {
+	int binding;
+	size_t underscores, length;
+};
+
+static struct merit merit_of(struct object *object, const struct elf_symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	if (is_mangled(name))
+		name = demangle(name, DEMANGLE_SHORT, &object->scratch);
+	return (struct merit){(symbol->binding == STB_GLOBAL) - (symbol->binding == STB_WEAK),
+			      strspn(name, "_"), strlen(name)};
+}
+
+static bool is_at_least(struct merit a, struct merit b)
+{
+	if (a.binding != b.binding)
+		return a.binding > b.binding;
+	return a.underscores != b.underscores ? a.underscores < b.underscores
+					      : a.length >= b.length;
+}
+
+/* `last` is the last of the symbols that start at one address and hold `address`. */
+static struct extent best_alias(struct object *object, const struct ranges *table,
+				const struct range *last, uint64_t address)
+{
+	const struct range *best = last;
+
+	for (const struct range *alias = last; alias > table->items;) {
+		if ((--alias)->start != last->start)
+			break;
+		if (alias->end > address &&
+		    is_at_least(merit_of(object, alias->item), merit_of(object, best->item)))
+			best = alias;
+	}
+	return (struct extent){best->start, best->end - best->start,
+			       ((const struct elf_symbol *)best->item)->name};
+}
+
+static bool find_sized(struct object *object, bool code, uint64_t address, struct extent *extent)
+{
+	const struct ranges *table = symbol_ranges(object, code);
+	const struct range *range = ranges_find(table, address);
+
+	if (range)
+		*extent = best_alias(object, table, range, address);
+	return range;
+}
+
+/* A symbol with no size reaches to whatever shows that another function has begun. */
+static bool find_unsized(struct object *object, uint64_t address, struct extent *function)
+{
+	const struct ranges *symbols = symbol_ranges(object, true), *unwind = unwind_ranges(object);
+	size_t next = ranges_up_to(symbols, address), next_unwind;
+	const struct elf_symbol *symbol = next ? symbols->items[next - 1].item : NULL;
+	const struct range *own;
+	uint64_t end;
+
+	if (!symbol || symbol->size)
+		return false;
+	end = symbol->section_end;
+	if (next < symbols->count)
+		end = MIN(end, symbols->items[next].start);
+	own = ranges_find(unwind, symbol->address);
+	next_unwind = ranges_up_to(unwind, symbol->address);
+	if (own)
+		end = MIN(end, own->end);
+	else if (next_unwind < unwind->count)
+		end = MIN(end, unwind->items[next_unwind].start);
+	*function = (struct extent){symbol->address, end - symbol->address, symbol->name};
+	return address < end;
+}
+
+static bool find_plain(const struct ranges *table, uint64_t address, struct extent *function)
+{
+	const struct range *range = ranges_find(table, address);
+
+	if (range)
+		*function = (struct extent){range->start, range->end - range->start, range->item};
+	return range;
+}
+
+bool object_function(struct object *object, uint64_t address, struct extent *function)
+{
+	return find_sized(object, true, address, function) ||
+	       find_plain(plt_ranges(object), address, function) ||
+	       find_unsized(object, address, function) ||
+	       find_plain(unwind_ranges(object), address, function);
+}
+
+bool object_variable(struct object *object, uint64_t address, struct extent *variable)
+{
+	return find_sized(object, false, address, variable);
+}

@@ -1,0 +1,34 @@
+/* Address ranges that may nest, sorted once and searched often. All zeros is an empty table. */
+#ifndef LIB_SYMBOL_RANGES_H
+#define LIB_SYMBOL_RANGES_H
+
+#include <stdint.h>
+
+#include "common/array.h"
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+	const void *item;
+	uint32_t order; /* of adding */
+	uint32_t outer; /* how far back the last range that reaches past this one is; 0 if none */
+};
+
+struct ranges {
+	struct range *items;
+	size_t count, capacity;
+};
+
+/* False when memory runs out. */
+bool ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, const void *item);
+
+/* Sorts by start, then by order. Call it after adding a range or changing an end. */
+void ranges_index(struct ranges *ranges);
+
+/* How many ranges start at or before the address. */
+size_t ranges_up_to(const struct ranges *ranges, uint64_t address);
+
+/* Of the ranges that hold the address, the one that sorts last; or NULL. */
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
+
+#endif

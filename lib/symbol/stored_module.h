@@ -1,0 +1,28 @@
+/* What a recording has stored about one module. The look-ups accept NULL. */
+#ifndef LIB_SYMBOL_STORED_MODULE_H
+#define LIB_SYMBOL_STORED_MODULE_H
+
+#include "lib/symbol/code_index.h"
+#include "lib/symbol/set.h"
+
+struct stored_extents {
+	struct map by_start;
+	struct ranges ranges; /* an item is a struct extent */
+	size_t indexed;
+};
+
+struct stored_module {
+	const char *build_id;
+	struct stored_extents functions, variables;
+	struct segments segments;
+	struct map places; /* by offset */
+	struct code_index codes;
+	struct map known_codes;
+};
+
+bool stored_function(struct stored_module *stored, uint64_t offset, struct extent *function);
+bool stored_variable(struct stored_module *stored, uint64_t address, struct extent *variable);
+bool stored_source(const struct stored_module *stored, uint64_t offset, struct source_place *place);
+void stored_module_release(struct stored_module *stored);
+
+#endif
