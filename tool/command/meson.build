@@ -2,6 +2,7 @@ tool_sources += files(
   'commands.c',
   'default.c',
   'report.c',
+  'top.c',
   'record.c',
   'diff.c',
 )

@@ -3,6 +3,8 @@
 #include "common/spelling.h"
 #include "tool/base/fatal.h"
 #include "tool/output/report.h"
+#include "tool/output/terminal/browser.h"
+#include "tool/output/terminal/screen.h"
 
 #define SORT_KEYS "comm|pid|tid|cpu|module|symbol|line|mode|state"
 #define DIRECTIONS "callees|callers"
@@ -30,6 +32,7 @@ const struct option_spec layout_option_specs[] = {
 	 "leave out inlined functions and source lines"},
 	{0, "label", "KEY=VALUE", OPTION_LIST, FIELD(labels),
 	 "a label for every sample of a pprof export"},
+	{0, "tui", NULL, OPTION_FLAG, FIELD(tui), "browse it in the terminal"},
 	{0, "no-children", NULL, OPTION_FLAG, FIELD(ignored), NULL},
 	{0, "stdio", NULL, OPTION_FLAG, FIELD(ignored), NULL},
 	{0},
@@ -101,12 +104,25 @@ static enum format report_format(const struct report_settings *settings)
 	return output_format(&settings->output, profile_output_option_specs);
 }
 
+static void check_terminal(const struct report_settings *settings)
+{
+	const char *reason;
+
+	if (!settings->layout.tui)
+		return;
+	if (settings->output.path || report_format(settings) != FORMAT_TEXT)
+		die_usage("--tui writes no file and has no format; leave out -o and --format");
+	if (!screen_is_usable(&reason))
+		die("cannot use --tui: %s; leave it out for plain text", reason);
+}
+
 void check_report_settings(const struct report_settings *settings)
 {
 	struct arena arena = {0};
 	struct report_layout layout = parse_layout(&settings->layout, &arena);
 
 	report_format(settings);
+	check_terminal(settings);
 	array_free(&layout.roots);
 	arena_free(&arena);
 }
@@ -117,7 +133,7 @@ static void load_inputs(struct profile *profile, const struct report_settings *s
 	const string_list *paths = &settings->input.paths;
 	enum format format = report_format(settings);
 	/* A table has no use for inlined functions, and is quicker without the debug data. */
-	bool shows_frames = format_shows_profile(format) || layout->as_tree ||
+	bool shows_frames = format_shows_profile(format) || layout->as_tree || settings->layout.tui ||
 			    settings->subject.filter.symbols.count || settings->brief;
 	struct load_options options = {
 		.session = input_session_options(&settings->input),
@@ -166,28 +182,38 @@ static void make_brief(struct report_layout *layout, const struct layout_options
 		layout->min_share = BRIEF_TREE_MIN_SHARE;
 }
 
-void report(const struct report_settings *settings)
+static void print_result(const struct report_settings *settings, const struct profile *profile, const struct selection *selection, struct report_layout *layout)
 {
 	enum format format = report_format(settings);
+	struct out *out;
+
+	if (settings->brief && format == FORMAT_TEXT)
+		make_brief(layout, &settings->layout, selection);
+	out = output_open(&settings->output, format,
+			  settings->brief ? OUT_STDOUT : OUT_PAGED_STDOUT);
+	if (format_shows_profile(format))
+		print_profile(out, format, profile, selection);
+	else
+		print_report(out, format, profile, selection, layout);
+	out_close(out);
+}
+
+void report(const struct report_settings *settings)
+{
 	struct profile profile = {0};
 	struct arena arena = {0};
 	struct report_layout layout = parse_layout(&settings->layout, &arena);
 	struct selection selection;
-	struct out *out;
 
+	check_terminal(settings);
 	add_labels(&profile, &settings->layout.labels);
 	load_inputs(&profile, settings, &layout);
 	selection = select_subject(&profile, &settings->subject);
 	check_roots(&profile, &layout.roots);
-	if (settings->brief && format == FORMAT_TEXT)
-		make_brief(&layout, &settings->layout, &selection);
-	out = output_open(&settings->output, format,
-			  settings->brief ? OUT_STDOUT : OUT_PAGED_STDOUT);
-	if (format_shows_profile(format))
-		print_profile(out, format, &profile, &selection);
+	if (settings->layout.tui)
+		browse(&profile, &selection);
 	else
-		print_report(out, format, &profile, &selection, &layout);
-	out_close(out);
+		print_result(settings, &profile, &selection, &layout);
 	array_free(&layout.roots);
 	arena_free(&arena);
 	profile_free(&profile);

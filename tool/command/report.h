@@ -10,7 +10,7 @@ struct layout_options {
 	string_list sort, callers, callees, labels;
 	const char *tree, *percent_limit;
 	uint64_t limit;
-	bool by_total, no_inline, ignored;
+	bool by_total, no_inline, tui, ignored;
 };
 
 struct report_settings {

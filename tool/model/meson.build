@@ -6,6 +6,7 @@ tool_sources += files(
   'selection.c',
   'ranking.c',
   'tree.c',
+  'window.c',
   'filter.c',
   'comparison.c',
 )

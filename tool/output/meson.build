@@ -13,3 +13,4 @@ tool_sources += files(
   'comparison.c',
 )
 subdir('web')
+subdir('terminal')

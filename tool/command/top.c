@@ -1,0 +1,205 @@
+/* `perch top`: the hottest functions of the last few seconds, live. */
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "tool/analysis/samples.h"
+#include "tool/base/fatal.h"
+#include "tool/cli/sampling.h"
+#include "tool/model/window.h"
+#include "tool/output/report.h"
+#include "tool/output/terminal/browser.h"
+#include "tool/output/terminal/screen.h"
+#include "tool/output/terminal/spool.h"
+
+struct top_settings {
+	struct target_options target;
+	struct sampling_options sampling;
+	uint64_t delay_ns, window_ns, entries;
+	bool plain;
+};
+
+#define FIELD(name) offsetof(struct top_settings, name)
+
+static const struct option_spec top_option_specs[] = {
+	{'d', "delay", "TIME", OPTION_DURATION, FIELD(delay_ns), "between updates (default 1s)"},
+	{0, "window", "TIME", OPTION_DURATION, FIELD(window_ns), "how long a sample stays in the figures (default 10s)"},
+	{0, "stdio", NULL, OPTION_FLAG, FIELD(plain), "print a table at each update, as when the output is not a terminal"},
+	{'E', "entries", "N", OPTION_NUMBER, FIELD(entries), "the rows of a printed table (default 15)"},
+	{0},
+};
+
+struct top {
+	struct analysis analysis;
+	const struct top_settings *settings;
+	struct run *run;
+	struct perch_session *session;
+	struct importer *importer;
+	struct analysis *samples;
+	struct profile profile;
+	struct browser browser;
+	bool has_screen, is_paused, has_quit, has_shown_samples;
+	uint64_t update_due_ns;
+	uint64_t latest_record_ns, latest_record_seen_ns;
+	char live_text[64];
+};
+
+/* By the clock of the records, which in a time namespace is not ours. */
+static uint64_t record_time_now(struct top *top)
+{
+	uint64_t latest_ns = perch_session_totals(top->session)->last_time_ns;
+
+	if (latest_ns != top->latest_record_ns) {
+		top->latest_record_ns = latest_ns;
+		top->latest_record_seen_ns = monotonic_ns();
+	}
+	return latest_ns + monotonic_ns() - top->latest_record_seen_ns;
+}
+
+static void update_profile(struct top *top)
+{
+	struct profile *profile = &top->profile;
+	uint64_t now_ns = record_time_now(top);
+
+	if (!top->is_paused)
+		profile_forget_before(profile, now_ns - MIN(now_ns, top->settings->window_ns));
+	importer_name_sites(top->importer, false);
+	profile->lost = profile->throttles = profile->notes.count = 0;
+	importer_finish(top->importer);
+	profile->start_ns = MAX(profile->start_ns, profile->end_ns - MIN(profile->end_ns, top->settings->window_ns));
+	if (!top->has_shown_samples)
+		top->browser.outline.selection.event = default_selection(profile).event;
+	top->has_shown_samples = top->has_shown_samples || profile->moments.count;
+}
+
+static void print_table(struct top *top)
+{
+	struct report_layout layout = {{SORT_SYMBOL}, 1, .row_limit = top->settings->entries};
+	struct out *out = out_open(NULL, OUT_STDOUT);
+
+	print_report(out, FORMAT_TEXT, &top->profile, &top->browser.outline.selection, &layout);
+	out_char(out, '\n');
+	out_close(out);
+}
+
+static void read_keys(struct top *top)
+{
+	for (int key; !top->has_quit && (key = screen_key(false)) != PRESS_NOTHING;) {
+		enum browser_request request = browser_key(&top->browser, key);
+
+		if (request == BROWSER_QUIT) {
+			top->has_quit = true;
+			run_stop(top->run);
+		} else if (request == BROWSER_PAUSE) {
+			top->is_paused = !top->is_paused;
+			browser_refresh(&top->browser);
+		} else if (request == BROWSER_FORGET) {
+			profile_forget_before(&top->profile, UINT64_MAX);
+			browser_refresh(&top->browser);
+		}
+	}
+}
+
+static void tick(struct analysis *analysis)
+{
+	struct top *top = (struct top *)analysis;
+
+	/* An empty screen is filled as soon as there is anything to show. */
+	if (monotonic_ns() >= top->update_due_ns || (top->has_screen && !top->has_shown_samples)) {
+		update_profile(top);
+		if (top->has_screen)
+			browser_refresh(&top->browser);
+		else
+			print_table(top);
+		top->update_due_ns = monotonic_ns() + top->settings->delay_ns;
+	}
+	if (!top->has_screen)
+		return;
+	importer_name_sites(top->importer, false);
+	read_keys(top);
+	top->browser.live_state = top->is_paused ? "paused" : top->live_text;
+	browser_draw(&top->browser);
+	spool_trim();
+}
+
+static void add_record(struct analysis *analysis, const struct perch_record *record)
+{
+	struct top *top = (struct top *)analysis;
+
+	if (!top->is_paused)
+		analysis_add(top->samples, record);
+}
+
+static void watch(struct top *top, struct perch_capture *capture)
+{
+	top->importer = importer_new(top->session, &top->profile);
+	top->samples = samples_analysis(top->session, top->importer, &top->profile, (struct time_range){0});
+	top->browser.outline = (struct outline){&top->profile, default_selection(&top->profile), TREE_CALLERS};
+	top->update_due_ns = monotonic_ns() + top->settings->delay_ns;
+	snprintf(top->live_text, sizeof(top->live_text), "live, last %s", duration_text(top->settings->window_ns).text);
+	if (top->has_screen)
+		screen_open();
+	run_capture(top->run, top->session, capture, &top->analysis);
+	if (top->has_screen) {
+		screen_close();
+		spool_end();
+	}
+	update_profile(top);
+	analysis_finish(top->samples);
+	/* Unless the user has seen enough, what the screen last showed should not vanish with it. */
+	if (!top->has_quit)
+		print_table(top);
+}
+
+static int run(void *data, const struct arguments *arguments)
+{
+	const struct top_settings *settings = data;
+	struct top top = {{add_record, tick}, settings, .profile = {.keep_timeline = true}};
+	struct perch_error *error = NULL;
+	const char *reason = NULL;
+	int status;
+
+	if (!target_given(&settings->target, arguments))
+		die_usage("there is nothing to watch; give a command after --, -p PID, or -a for the whole system");
+	if (!settings->window_ns)
+		die_usage("--window must be longer than 0; try 10s");
+	top.has_screen = !settings->plain && screen_is_usable(&reason);
+	if (reason)
+		say("%s, so a table is printed every %s", reason, duration_text(settings->delay_ns).text);
+	if (top.has_screen)
+		spool_begin();
+	top.run = run_new(&settings->target, arguments);
+	top.session = perch_session_new(NULL, &error);
+	if (!top.session)
+		die_error(error);
+	watch(&top, sampling_open(top.session, top.run, &settings->sampling));
+	status = run_finish(top.run);
+	browser_free(&top.browser);
+	importer_free(top.importer);
+	perch_session_free(top.session);
+	profile_free(&top.profile);
+	return status;
+}
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "watch the hottest functions, live",
+	.usage = "[-- COMMAND [ARGS]]",
+	.description = "Samples a command, running processes or the whole system, and shows the "
+		       "functions of the last few seconds with their callers and callees. Press ? "
+		       "for the keys. What the command prints appears when the screen closes, and "
+		       "quitting ends the command.",
+	.examples = "perch top -p 1234  # a running process\n"
+		    "perch top -a  # the whole system\n"
+		    "perch top --stdio -d 5s -- make  # a table every five seconds\n",
+	.groups =
+		(const struct option_group[]){
+			{"Target", target_option_specs, FIELD(target)},
+			{"Sampling", sampling_option_specs, FIELD(sampling)},
+			{"Display", top_option_specs, 0},
+			{0},
+		},
+	.takes_command = true,
+	.settings_size = sizeof(struct top_settings),
+	.defaults = &(const struct top_settings){.delay_ns = NS_PER_SECOND, .window_ns = 10 * NS_PER_SECOND, .entries = 15},
+	.run = run,
+};

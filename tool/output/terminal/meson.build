@@ -1,0 +1,1 @@
+tool_sources += files('browser.c', 'outline.c', 'screen.c', 'scroll.c', 'sheet.c', 'sheets.c', 'spool.c', 'table_view.c')
