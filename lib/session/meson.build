@@ -9,4 +9,5 @@ lib_sources += files(
   'space.c',
   'stack.c',
   'task.c',
+  'rules.c',
 )

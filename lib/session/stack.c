@@ -144,13 +144,165 @@ static enum perch_stack_end end_without_user_frames(const struct builder *builde
 	return PERCH_STACK_COMPLETE;
 }
 
-static enum perch_stack_end build(struct builder *builder)
-{
-	bool deferred = false;
-	struct segment user = add_chain_before_user(builder, &deferred);
+struct code_finder {
+	struct locator locator;
+	struct rules *rules;
+};
 
+static const struct unwind_rule *rule_at(void *context, uint64_t address)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *location = locate(&finder->locator, address, true);
+
+	return location ? rules_get(finder->rules, location) : NULL;
+}
+
+static enum call_site call_before(void *context, uint64_t return_address)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *location = locate(&finder->locator, return_address - 1, true);
+
+	return location ? rules_call_site(finder->rules, location) : CALL_NONE;
+}
+
+static const struct unwind_arch *arch_of(const struct perch_session *session, uint64_t abi)
+{
+	/* A recording whose recorder was killed may not say; it is most likely from here. */
+#ifdef __aarch64__
+	const char *machine = "aarch64";
+#else
+	const char *machine = "x86_64";
+#endif
+
+	return unwind_arch_named(session->origin.architecture ?: machine, abi);
+}
+
+/* Replaces the kernel's chain with the unwinder's frames, unless that finds none at all. */
+static enum perch_stack_end unwind_copy(struct builder *builder, struct segment *user)
+{
+	const struct perch_sample *sample = builder->record->sample;
+	struct unwind_result *result = &builder->stacks->unwound;
+	struct code_finder finder = {locator_for(builder->record->process, PERCH_MODE_USER),
+				     &builder->stacks->rules};
+	const struct unwind_code code = {rule_at, call_before, &finder};
+	const struct unwind_sample input = {
+		.arch = arch_of(builder->session, sample->user_registers->abi),
+		.registers = sample->user_registers,
+		.stack = sample->user_stack,
+		.stack_size = sample->user_stack_size,
+		.chain = user->addresses,
+		.chain_length = user->count,
+	};
+	enum perch_stack_end end;
+
+	if (!input.arch)
+		return user->count ? PERCH_STACK_CHAIN_ENDED : PERCH_STACK_NO_UNWIND_INFO;
+	end = unwind(&input, &code, result);
+	if (!result->depth)
+		return user->count ? PERCH_STACK_CHAIN_ENDED : end;
+	user->addresses = result->addresses;
+	user->count = result->depth;
+	return end;
+}
+
+static bool has_copy(const struct perch_record *record)
+{
+	const struct perch_sample *sample = record->sample;
+
+	/* The user registers of a guest's sample are those of the host's process. */
+	return sample->fields & PERF_SAMPLE_STACK_USER && sample->user_registers &&
+	       sample->user_registers->abi != PERF_SAMPLE_REGS_ABI_NONE &&
+	       record->mode != PERCH_MODE_GUEST_KERNEL && record->mode != PERCH_MODE_GUEST_USER;
+}
+
+/* In the second half of an exec, the user registers still point into the program that has gone. */
+static bool is_of_old_program(const struct perch_record *record, const struct segment *user)
+{
+	struct image *image = &record->process->image;
+
+	if (LIKELY(!image->loading) || !user->count)
+		return false;
+	image->loading =
+		record->mode == PERCH_MODE_KERNEL && !space_find(image->space, user->addresses[0]);
+	return image->loading;
+}
+
+static bool is_in_c_library(const struct perch_location *location)
+{
+	static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "ld-musl-"};
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (strncmp(location->module->name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+static void remember_base(const struct builder *builder)
+{
+	const struct stacks *stacks = builder->stacks;
+	struct thread_base *base = &builder->record->thread->base;
+	size_t depth = stacks->stack.depth, count = 1;
+
+	/* Only with a frame of the program above them are these sure to be return addresses. */
+	if (depth - stacks->stack.kernel_depth <= BASE_FRAMES)
+		return;
+	while (count < BASE_FRAMES && is_in_c_library(stacks->locations.items[depth - count - 1]))
+		count++;
+	base->depth = count;
+	memcpy(base->addresses, stacks->addresses.items + depth - count, count * sizeof(uint64_t));
+}
+
+/*
+ * Ends a stack as an earlier one of its thread did, but only from within the start-up code, which
+ * is entered once. Anywhere else, the same call at the same depth may have had another caller.
+ */
+static bool join_base(struct builder *builder)
+{
+	const struct thread_base *base = &builder->record->thread->base;
+	uint64_t last = builder->stacks->addresses.items[builder->stacks->stack.depth - 1];
+
+	for (size_t i = 1; i < base->depth; i++) {
+		if (base->addresses[i - 1] == last) {
+			add_frames(builder,
+				   (struct segment){PERCH_MODE_USER, base->addresses + i,
+						    base->depth - i},
+				   false);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool ends_at_root(const struct builder *builder)
+{
+	struct stacks *stacks = builder->stacks;
+	const struct unwind_rule *rule =
+		rules_get(&stacks->rules, stacks->locations.items[stacks->stack.depth - 1]);
+
+	return rule && rule->kind == RULE_ROOT;
+}
+
+static enum perch_stack_end build(struct builder *builder, bool settled)
+{
+	const struct perch_record *record = builder->record;
+	bool deferred = false, unwound = has_copy(record);
+	struct segment user = add_chain_before_user(builder, &deferred);
+	enum perch_stack_end end = unwound ? unwind_copy(builder, &user) : PERCH_STACK_CHAIN_ENDED;
+
+	if (is_of_old_program(record, &user)) {
+		user.count = 0;
+		unwound = false;
+	}
 	add_segment(builder, user);
-	return user.count ? PERCH_STACK_CHAIN_ENDED : end_without_user_frames(builder, deferred);
+	if (!user.count)
+		return unwound ? end : end_without_user_frames(builder, deferred);
+	if (builder->failed || settled)
+		return end;
+	if (end == PERCH_STACK_CHAIN_ENDED && ends_at_root(builder))
+		return PERCH_STACK_COMPLETE;
+	if (end == PERCH_STACK_COMPLETE && record->thread->base.depth < 2)
+		remember_base(builder);
+	return end == PERCH_STACK_COPY_ENDED && join_base(builder) ? PERCH_STACK_COMPLETE : end;
 }
 
 const struct perch_stack *perch_session_stack(struct perch_session *session)
@@ -165,7 +317,7 @@ const struct perch_stack *perch_session_stack(struct perch_session *session)
 	*stack = (struct perch_stack){.end = PERCH_STACK_NOT_RECORDED};
 	if (builder.record->kind != PERCH_RECORD_SAMPLE)
 		return stack;
-	stack->end = build(&builder);
+	stack->end = build(&builder, settled);
 	if (builder.failed)
 		stack->end = PERCH_STACK_TOO_DEEP;
 	else if (settled && settled - 1 <= PERCH_STACK_SHED)
@@ -180,4 +332,5 @@ void stacks_free(struct stacks *stacks)
 {
 	array_free(&stacks->addresses);
 	array_free(&stacks->locations);
+	rules_free(&stacks->rules);
 }

@@ -4,7 +4,7 @@
 
 #include <perch/stack.h>
 
-#include "common/array.h"
+#include "lib/session/rules.h"
 
 #define BASE_FRAMES 3
 
@@ -19,6 +19,8 @@ struct stacks {
 	bool ready; /* it is that of the current record */
 	ARRAY(uint64_t) addresses;
 	ARRAY(const struct perch_location *) locations;
+	struct rules rules;
+	struct unwind_result unwound;
 };
 
 void stacks_free(struct stacks *stacks);

@@ -1,0 +1,273 @@
+#include "lib/session/rules.h"
+
+#include <gelf.h>
+
+#include "common/macros.h"
+#include "lib/symbol/module.h"
+#include "lib/unwind/cfi.h"
+
+/* The start-up code of ld.so and of musl has no CFI, and is no longer than this. */
+#define START_UP_SIZE 80
+#define MAX_ENTRY_FUNCTION_SIZE 1024
+#define MAX_PROLOGUE_SEARCH 4096
+
+/* What one binary offers to the unwinder. */
+struct unwind_tables {
+	const struct perch_module *module;
+	const struct unwind_arch *arch; /* NULL if there is no binary that we can use */
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf; /* for .debug_frame: opened only if .eh_frame falls short, as it is slow */
+	bool dwarf_tried;
+	bool is_go;
+	uint64_t entry; /* 0 for a library */
+};
+
+static bool has_section(Elf *elf, const char *wanted)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+
+		if (name && strcmp(name, wanted) == 0 && header.sh_type != SHT_NOBITS)
+			return true;
+	}
+	return false;
+}
+
+/* Old linkers give every library an entry point too, at whatever code comes first. */
+static bool is_program(const struct perch_module *module, Elf *elf, const GElf_Ehdr *header)
+{
+	return header->e_type == ET_EXEC || has_section(elf, ".interp") ||
+	       !has_section(elf, ".gnu.version_r") || strncmp(module->name, "ld-", 3) == 0;
+}
+
+static void open_tables(struct unwind_tables *tables)
+{
+	Elf *elf = module_elf(tables->module);
+	GElf_Ehdr header;
+
+	if (!elf || !gelf_getehdr(elf, &header))
+		return;
+	tables->arch = unwind_arch_of_elf(header.e_machine);
+	tables->eh_frame = dwarf_getcfi_elf(elf);
+	tables->is_go = has_section(elf, ".go.buildinfo") || has_section(elf, ".gopclntab");
+	if (tables->module->path[0] != '[' && is_program(tables->module, elf, &header))
+		tables->entry = header.e_entry;
+}
+
+static struct unwind_tables *tables_of(struct rules *rules, const struct perch_module *module)
+{
+	struct unwind_tables **tables;
+
+	if (!array_extend(&rules->by_module, (size_t)module->id + 1))
+		return NULL;
+	tables = &rules->by_module.items[module->id];
+	if (!*tables) {
+		*tables = calloc(1, sizeof(**tables));
+		if (!*tables)
+			return NULL;
+		(*tables)->module = module;
+		open_tables(*tables);
+	}
+	return *tables;
+}
+
+static Dwarf *open_debug_frame(Elf *elf)
+{
+	if (!has_section(elf, ".debug_frame") && !has_section(elf, ".zdebug_frame"))
+		return NULL;
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+static bool from_debug_frame(struct unwind_tables *tables, uint64_t address,
+			     struct rule_draft *draft)
+{
+	if (!tables->dwarf_tried) {
+		tables->dwarf_tried = true;
+		tables->dwarf = open_debug_frame(module_elf(tables->module));
+		if (!tables->dwarf)
+			tables->dwarf = open_debug_frame(module_debug_elf(tables->module));
+	}
+	return tables->dwarf &&
+	       rule_from_cfi(tables->arch, dwarf_getcfi(tables->dwarf), address, draft);
+}
+
+static bool from_any_cfi(struct unwind_tables *tables, uint64_t address, struct rule_draft *draft)
+{
+	return rule_from_cfi(tables->arch, tables->eh_frame, address, draft) ||
+	       from_debug_frame(tables, address, draft);
+}
+
+struct code_window {
+	uint8_t bytes[2 * CODE_REACH];
+};
+
+/* The place of the offset in the window, or NULL. */
+static const uint8_t *read_around(const struct perch_module *module, uint64_t offset,
+				  struct code_window *window)
+{
+	if (offset < CODE_REACH || !perch_module_read(module, offset - CODE_REACH, window->bytes,
+						      sizeof(window->bytes), NULL))
+		return NULL;
+	return window->bytes + CODE_REACH;
+}
+
+/* Where Go's own tracebacks end: goroutines, threads, and work on the scheduler's stack. */
+static bool is_go_root(const struct perch_location *location)
+{
+	static const char *const roots[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+					    "runtime.mcall", "runtime.morestack"};
+	const char *name = perch_location_function(location)->linkage_name;
+
+	for (size_t i = 0; name && i < COUNT_OF(roots); i++) {
+		size_t length = strlen(roots[i]);
+
+		if (strncmp(name, roots[i], length) == 0 &&
+		    (!name[length] || strcmp(name + length, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_entry_function(const struct unwind_tables *tables,
+				 const struct perch_location *location, uint64_t address)
+{
+	const struct perch_frame *function;
+
+	if (!tables->entry || address - tables->entry >= MAX_ENTRY_FUNCTION_SIZE)
+		return false;
+	function = perch_location_function(location);
+	return function->size && location->offset - function->start == address - tables->entry;
+}
+
+static bool is_start_up_code(const struct unwind_tables *tables, uint64_t address)
+{
+	struct rule_draft unused;
+
+	return tables->entry && address - tables->entry < START_UP_SIZE &&
+	       !rule_from_cfi(tables->arch, tables->eh_frame, tables->entry, &unused);
+}
+
+static bool lacks_prologue(const struct unwind_tables *tables,
+			   const struct perch_location *location)
+{
+	const struct perch_frame *function = perch_location_function(location);
+	uint64_t size = location->offset - function->start;
+	uint8_t code[MAX_PROLOGUE_SEARCH];
+
+	return function->linkage_name && size <= sizeof(code) &&
+	       perch_module_read(tables->module, function->start, code, size, NULL) &&
+	       !code_has_prologue(tables->arch, code, size);
+}
+
+static void draft_without_cfi(const struct unwind_tables *tables,
+			      const struct perch_location *location, uint64_t address,
+			      struct rule_draft *draft)
+{
+	struct code_window window;
+	const uint8_t *place = read_around(tables->module, location->offset, &window);
+
+	if (!tables->is_go && is_start_up_code(tables, address))
+		rule_begin(draft, RULE_ROOT, 0);
+	else if (!place || !rule_from_idiom(tables->arch, place, draft))
+		rule_begin(draft, RULE_UNDESCRIBED,
+			   lacks_prologue(tables, location) ? RULE_NO_PROLOGUE : 0);
+}
+
+static void draft_from_binary(struct unwind_tables *tables, const struct perch_location *location,
+			      struct rule_draft *draft)
+{
+	uint64_t address;
+
+	if (!tables->arch) {
+		rule_begin(draft, RULE_NO_BINARY, 0);
+	} else if (!module_address(tables->module, location->offset, &address)) {
+		rule_begin(draft, RULE_UNDESCRIBED, 0);
+	} else if (is_in_entry_function(tables, location, address) ||
+		   (tables->is_go && is_go_root(location))) {
+		rule_begin(draft, RULE_ROOT, 0);
+	} else if (!rule_from_cfi(tables->arch, tables->eh_frame, address, draft)) {
+		if (!from_debug_frame(tables, address, draft))
+			draft_without_cfi(tables, location, address, draft);
+		if (tables->is_go && !(draft->rule.flags & RULE_SIGNAL))
+			draft->rule.flags |= RULE_GO;
+	}
+}
+
+const struct unwind_rule *rules_compile(struct rules *rules, const struct perch_location *location)
+{
+	struct unwind_tables *tables;
+	struct rule_draft draft;
+	uint32_t id;
+
+	if (location->module->kind == PERCH_MODULE_JIT) {
+		rule_begin(&draft, RULE_UNDESCRIBED, 0);
+	} else {
+		tables = location->module->kind == PERCH_MODULE_USER
+				 ? tables_of(rules, location->module)
+				 : NULL;
+		if (!tables)
+			return NULL;
+		draft_from_binary(tables, location, &draft);
+	}
+	id = intern(&rules->distinct, &draft.rule, rule_size(&draft));
+	if (id == INTERN_FAILED || !array_extend(&rules->by_location, (size_t)location->id + 1))
+		return NULL;
+	rules->by_location.items[location->id] = interner_key(&rules->distinct, id);
+	return rules->by_location.items[location->id];
+}
+
+static enum call_site examine_call(struct unwind_tables *tables, uint64_t return_offset)
+{
+	struct code_window window;
+	const uint8_t *place = read_around(tables->module, return_offset, &window);
+	struct rule_draft unused;
+	struct call call;
+	uint64_t address;
+
+	if (!place || !tables->arch->decode_call(place, &call))
+		return CALL_NONE;
+	if (!call.direct || !module_address(tables->module, return_offset - 1, &address) ||
+	    !from_any_cfi(tables, address + 1 + call.distance, &unused))
+		return CALL_OF_ANY;
+	place = read_around(tables->module, return_offset + call.distance, &window);
+	return place && code_is_stub(tables->arch, place) ? CALL_OF_ANY : CALL_OF_DESCRIBED;
+}
+
+enum call_site rules_call_site(struct rules *rules, const struct perch_location *location)
+{
+	struct unwind_tables *tables;
+
+	if (location->module->kind != PERCH_MODULE_USER)
+		return CALL_OF_ANY;
+	if (!array_extend(&rules->call_sites, (size_t)location->id + 1))
+		return CALL_NONE;
+	if (!rules->call_sites.items[location->id]) {
+		tables = tables_of(rules, location->module);
+		rules->call_sites.items[location->id] =
+			tables && tables->arch ? examine_call(tables, location->offset + 1)
+					       : CALL_OF_ANY;
+	}
+	return rules->call_sites.items[location->id];
+}
+
+void rules_free(struct rules *rules)
+{
+	array_for_each(tables, &rules->by_module) {
+		if (!*tables)
+			continue;
+		dwarf_cfi_end((*tables)->eh_frame);
+		dwarf_end((*tables)->dwarf);
+		free(*tables);
+	}
+	array_free(&rules->by_module);
+	array_free(&rules->by_location);
+	array_free(&rules->call_sites);
+	interner_free(&rules->distinct);
+}

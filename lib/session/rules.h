@@ -1,0 +1,32 @@
+/* The unwind rule of each location: found in its binary once, and remembered. Zeros are empty. */
+#ifndef LIB_SESSION_RULES_H
+#define LIB_SESSION_RULES_H
+
+#include "common/interner.h"
+#include "lib/unwind/unwind.h"
+
+struct rules {
+	ARRAY(const struct unwind_rule *) by_location;
+	ARRAY(uint8_t) call_sites; /* by location; 0 until it is asked for */
+	ARRAY(struct unwind_tables *) by_module;
+	struct interner distinct;
+};
+
+/* NULL for a location that is no code, and when memory runs out. */
+const struct unwind_rule *rules_compile(struct rules *rules, const struct perch_location *location);
+
+static inline const struct unwind_rule *rules_get(struct rules *rules,
+						  const struct perch_location *location)
+{
+	if (location->id < rules->by_location.count && rules->by_location.items[location->id])
+		return rules->by_location.items[location->id];
+	return rules_compile(rules, location);
+}
+
+/* What kind of call has its last byte at the location. */
+enum call_site rules_call_site(struct rules *rules, const struct perch_location *location);
+
+/* Before the modules are freed. */
+void rules_free(struct rules *rules);
+
+#endif

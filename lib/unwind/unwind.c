@@ -1,0 +1,425 @@
+#include "lib/unwind/unwind.h"
+
+#include "lib/unwind/frame.h"
+
+/* A frame pointer this far above the stack pointer is taken for data. */
+#define MAX_FRAME_SIZE (UINT64_C(8) << 20)
+
+/* What clone() returns, on every processor that we know. */
+#define RESULT_REGISTER 0
+
+struct walk {
+	const struct unwind_arch *arch;
+	const struct unwind_sample *sample;
+	const struct unwind_code *code;
+	struct unwind_result *result;
+	struct stack_copy stack;
+	uint64_t first_frame_pointer;
+
+	/* The outermost frame so far. */
+	struct registers registers;
+	const struct unwind_rule *rule;
+	bool interrupted; /* its pc is the next instruction to run, and follows no call */
+
+	size_t proven_depth; /* if not 0, the frames past it stand only if they lead to a root */
+	enum perch_stack_end end;
+};
+
+static bool stop(struct walk *walk, enum perch_stack_end end)
+{
+	walk->end = end;
+	return false;
+}
+
+static uint64_t value_of(const struct walk *walk, unsigned number)
+{
+	return walk->registers.values[number];
+}
+
+static bool knows(const struct walk *walk, unsigned number)
+{
+	return register_is_known(&walk->registers, number);
+}
+
+/* The rule for the call that returns to *address, from which any signature is removed. */
+static const struct unwind_rule *rule_before(const struct walk *walk, uint64_t *address)
+{
+	const struct unwind_code *code = walk->code;
+	const uint8_t *bits = walk->arch->address_bits;
+	const struct unwind_rule *rule;
+
+	do {
+		if (*bits)
+			*address &= (UINT64_C(1) << *bits++) - 1;
+		rule = *address ? code->rule_at(code->context, *address - 1) : NULL;
+	} while (!rule && *bits);
+	return rule;
+}
+
+static const struct unwind_rule *as_caller(const struct unwind_rule *rule)
+{
+	static const struct unwind_rule undescribed = {.kind = RULE_UNDESCRIBED};
+	static const struct unwind_rule go = {.kind = RULE_UNDESCRIBED, .flags = RULE_GO};
+
+	if (LIKELY(!(rule->flags & (RULE_ONLY_AT_PC | RULE_GO))) || rule->kind == RULE_ROOT ||
+	    rule->flags & RULE_SIGNAL)
+		return rule;
+	return rule->flags & RULE_GO ? &go : &undescribed;
+}
+
+static void enter(struct walk *walk, uint64_t pc, const struct unwind_rule *rule, bool interrupted)
+{
+	struct unwind_result *result = walk->result;
+
+	walk->rule = interrupted ? rule : as_caller(rule);
+	walk->interrupted = interrupted;
+	set_register(&walk->registers, UNWIND_PC, pc);
+	result->addresses[result->depth++] = pc + (interrupted || rule->flags & RULE_SIGNAL);
+}
+
+/*
+ * For a word that no CFI vouches for: its rule if it is the return address of the current frame,
+ * as far as the code can tell; or else NULL.
+ */
+static const struct unwind_rule *check_return(const struct walk *walk, uint64_t *address)
+{
+	const struct unwind_rule *rule = rule_before(walk, address);
+	enum call_site site;
+
+	if (!rule || rule->kind == RULE_ROOT || rule->flags & RULE_SIGNAL ||
+	    rule->flags & walk->rule->flags & RULE_GO)
+		return rule;
+	site = walk->code->call_before(walk->code->context, *address);
+	/* A call of something else means that frames lie between, which we would skip. */
+	if (site == CALL_OF_DESCRIBED && walk->rule->kind == RULE_UNDESCRIBED &&
+	    !(walk->rule->flags & RULE_GO))
+		return NULL;
+	return site == CALL_NONE ? NULL : rule;
+}
+
+static bool read_frame_record(const struct walk *walk, uint64_t pointer, uint64_t *next,
+			      uint64_t *return_address)
+{
+	return read_word(&walk->stack, pointer, next) &&
+	       read_word(&walk->stack, pointer + walk->arch->word_size, return_address);
+}
+
+static bool same_address(const struct walk *walk, uint64_t a, uint64_t b)
+{
+	unsigned bits = walk->arch->address_bits[1];
+
+	return bits ? ((a ^ b) & ((UINT64_C(1) << bits) - 1)) == 0 : a == b;
+}
+
+/*
+ * The entry of the kernel's chain that it read through the current frame pointer, or 0. We repeat
+ * its walk as far as the copy goes: it must have met the same addresses, and come to this pointer.
+ */
+static size_t find_in_chain(const struct walk *walk)
+{
+	const struct unwind_sample *sample = walk->sample;
+	uint64_t pointer = walk->first_frame_pointer, return_address;
+	size_t index = 1;
+
+	if (!knows(walk, walk->arch->frame_pointer))
+		return 0;
+	/* At the entry of a function with a uprobe, the kernel adds the caller from the stack. */
+	if (sample->chain_length > 1 && walk->result->depth > 1 &&
+	    sample->chain[1] == walk->result->addresses[1] &&
+	    !(read_word(&walk->stack, pointer + walk->arch->word_size, &return_address) &&
+	      same_address(walk, return_address, sample->chain[1])))
+		index++;
+	for (; index < sample->chain_length; index++) {
+		if (pointer == value_of(walk, walk->arch->frame_pointer))
+			return index;
+		if (!read_frame_record(walk, pointer, &pointer, &return_address) ||
+		    !same_address(walk, return_address, sample->chain[index]))
+			break;
+	}
+	return 0;
+}
+
+/* Past the copy, the kernel's chain holds for as long as each function keeps a frame record. */
+static bool finish_by_chain(struct walk *walk, enum perch_stack_end otherwise)
+{
+	const struct unwind_sample *sample = walk->sample;
+
+	for (size_t index = find_in_chain(walk); index && index < sample->chain_length; index++) {
+		uint64_t address = sample->chain[index];
+		const struct unwind_rule *rule = check_return(walk, &address);
+
+		if (!rule)
+			break;
+		if (walk->result->depth == UNWIND_MAX_DEPTH)
+			return stop(walk, PERCH_STACK_TOO_DEEP);
+		enter(walk, address, rule, false);
+		otherwise = PERCH_STACK_COPY_ENDED;
+		if (rule->kind == RULE_ROOT)
+			return stop(walk, PERCH_STACK_COMPLETE);
+		if (walk->rule->kind != RULE_UNDESCRIBED && !(rule->flags & RULE_FRAME_RECORD))
+			break;
+	}
+	return stop(walk, otherwise);
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+	const struct unwind_arch *arch = walk->arch;
+	uint64_t pointer = value_of(walk, arch->frame_pointer), next, address;
+	/* Where the stack pointer is unknown, this still holds a lower bound of it. */
+	uint64_t height = pointer - value_of(walk, arch->stack_pointer);
+	const struct unwind_rule *rule;
+
+	if (!knows(walk, arch->frame_pointer) || pointer % arch->word_size)
+		return stop(walk, PERCH_STACK_NO_UNWIND_INFO);
+	if (!pointer && walk->rule->flags & RULE_GO)
+		return stop(walk, PERCH_STACK_COMPLETE);
+	if (height > MAX_FRAME_SIZE && !(walk->rule->flags & RULE_GO))
+		return stop(walk, PERCH_STACK_NO_UNWIND_INFO);
+	if (!read_frame_record(walk, pointer, &next, &address))
+		return finish_by_chain(walk, PERCH_STACK_COPY_ENDED);
+	rule = height <= MAX_FRAME_SIZE ? check_return(walk, &address) : NULL;
+	if (!rule)
+		return stop(walk, PERCH_STACK_NO_UNWIND_INFO);
+	set_register(&walk->registers, arch->stack_pointer, pointer + 2 * arch->word_size);
+	/* Only where a call pushes its return address is the record at the very top of a frame. */
+	walk->registers.known =
+		arch->link_register == NO_REGISTER ? REGISTER_BIT(arch->stack_pointer) : 0;
+	set_register(&walk->registers, arch->frame_pointer, next);
+	enter(walk, address, rule, false);
+	return true;
+}
+
+/* Takes the frame to be as the call left it, if the word that would then return is fit to. */
+static bool step_from_entry(struct walk *walk)
+{
+	const struct unwind_arch *arch = walk->arch;
+	uint64_t top = value_of(walk, arch->stack_pointer), address;
+	const struct unwind_rule *rule;
+
+	if (arch->link_register == NO_REGISTER) {
+		if (!read_word(&walk->stack, top, &address))
+			return false;
+		top += arch->word_size;
+	} else if (knows(walk, arch->link_register)) {
+		address = value_of(walk, arch->link_register);
+	} else {
+		return false;
+	}
+	rule = check_return(walk, &address);
+	if (!rule)
+		return false;
+	walk->registers.known &= arch->preserved;
+	set_register(&walk->registers, arch->stack_pointer, top);
+	enter(walk, address, rule, false);
+	return true;
+}
+
+static bool step_undescribed(struct walk *walk)
+{
+	size_t depth = walk->result->depth;
+	bool at_pc = walk->interrupted;
+
+	if (at_pc && walk->rule->flags & RULE_NO_PROLOGUE && step_from_entry(walk))
+		return true;
+	if (step_by_frame_pointer(walk))
+		return true;
+	if (!at_pc || walk->result->depth != depth || walk->end == PERCH_STACK_COMPLETE ||
+	    !step_from_entry(walk))
+		return false;
+	if (!walk->proven_depth)
+		walk->proven_depth = depth;
+	return true;
+}
+
+static enum outcome recover(const struct walk *walk, const struct registers *registers,
+			    const struct recovery *recovery, uint64_t cfa, uint64_t *value)
+{
+	enum outcome outcome;
+
+	switch (recovery->method) {
+	case SAVED_AT_CFA:
+		return read_word(&walk->stack, cfa + recovery->offset, value) ? FOUND
+									      : OUTSIDE_COPY;
+	case IS_CFA_PLUS:
+		*value = cfa + recovery->offset;
+		return FOUND;
+	case IS_REGISTER_PLUS:
+		*value = registers->values[recovery->source] + recovery->offset;
+		return register_is_known(registers, recovery->source) ? FOUND : IMPOSSIBLE;
+	case IS_COMPUTED:
+		return evaluate(walk->rule, recovery, registers, &walk->stack, cfa, value);
+	case SAVED_AT_COMPUTED:
+		outcome = evaluate(walk->rule, recovery, registers, &walk->stack, cfa, value);
+		if (outcome == FOUND && !read_word(&walk->stack, *value, value))
+			return OUTSIDE_COPY;
+		return outcome;
+	default:
+		return IMPOSSIBLE;
+	}
+}
+
+static enum outcome find_cfa(const struct walk *walk, uint64_t *cfa)
+{
+	const struct unwind_rule *rule = walk->rule;
+	enum outcome outcome = recover(walk, &walk->registers, &rule->cfa, 0, cfa);
+
+	/* On arm64, a step by frame pointer loses the stack pointer. */
+	if (outcome == IMPOSSIBLE && rule->record_offset &&
+	    knows(walk, walk->arch->frame_pointer)) {
+		*cfa = value_of(walk, walk->arch->frame_pointer) - rule->record_offset;
+		return FOUND;
+	}
+	return outcome;
+}
+
+/* CFI often goes on saying that a register is saved after an epilogue has popped it. */
+static bool was_popped(const struct walk *walk, const struct recovery *recovery, uint64_t cfa)
+{
+	return walk->interrupted && recovery->method == SAVED_AT_CFA &&
+	       cfa + recovery->offset < walk->stack.start;
+}
+
+/* Turns the registers into those of the caller. `callee` has them as they were. */
+static void restore_registers(struct walk *walk, const struct registers *callee, uint64_t cfa)
+{
+	const struct unwind_rule *rule = walk->rule;
+	struct registers *registers = &walk->registers;
+
+	registers->known &= walk->arch->preserved;
+	set_register(registers, walk->arch->stack_pointer, cfa);
+	for (size_t i = 0; i < rule->recovery_count; i++) {
+		const struct recovery *recovery = &rule->parts[i].recovery;
+		uint64_t value;
+
+		if (LIKELY(recovery->method == SAVED_AT_CFA)
+			    ? read_word(&walk->stack, cfa + recovery->offset, &value)
+			    : recover(walk, callee, recovery, cfa, &value) == FOUND)
+			set_register(registers, recovery->target, value);
+		else if (!was_popped(walk, recovery, cfa))
+			registers->known &= ~REGISTER_BIT(recovery->target);
+	}
+}
+
+static enum outcome find_return_address(const struct walk *walk, uint64_t cfa, uint64_t *address)
+{
+	const struct unwind_rule *rule = walk->rule;
+
+	/* Recoveries are in the order of their registers, so this one is mostly the last. */
+	for (size_t i = rule->recovery_count; i-- > 0;)
+		if (rule->parts[i].recovery.target == rule->return_register)
+			return recover(walk, &walk->registers, &rule->parts[i].recovery, cfa,
+				       address);
+	*address = value_of(walk, rule->return_register);
+	return rule->return_register != UNWIND_PC && knows(walk, rule->return_register)
+		       ? FOUND
+		       : IMPOSSIBLE;
+}
+
+static bool leave_copy(struct walk *walk, uint64_t cfa)
+{
+	const struct unwind_rule *rule = walk->rule;
+
+	if (!(rule->flags & RULE_FRAME_RECORD) ||
+	    (rule->record_offset &&
+	     cfa + rule->record_offset != value_of(walk, walk->arch->frame_pointer)))
+		return stop(walk, PERCH_STACK_COPY_ENDED);
+	return finish_by_chain(walk, PERCH_STACK_COPY_ENDED);
+}
+
+/* Whether a Go function has made its frame record, which on arm64 lies just below its frame. */
+static bool has_go_record(const struct walk *walk, uint64_t cfa)
+{
+	uint64_t pointer = value_of(walk, walk->arch->frame_pointer);
+	uint64_t top = value_of(walk, walk->arch->stack_pointer);
+
+	return cfa > top && pointer < cfa && pointer + walk->arch->word_size >= top;
+}
+
+static bool step_by_rule(struct walk *walk)
+{
+	const struct unwind_rule *rule = walk->rule, *next;
+	const struct registers *callee = &walk->registers;
+	bool signal = rule->flags & RULE_SIGNAL;
+	uint64_t cfa = 0, address = 0;
+	enum outcome outcome = find_cfa(walk, &cfa);
+	struct registers copy;
+
+	if (UNLIKELY(rule->flags & RULE_GO) && has_go_record(walk, cfa))
+		return step_by_frame_pointer(walk);
+	if (LIKELY(outcome == FOUND))
+		outcome = find_return_address(walk, cfa, &address);
+	if (UNLIKELY(outcome == OUTSIDE_COPY))
+		return leave_copy(walk, cfa);
+	/* Callers lie ever higher, which also bounds the walk. */
+	if (UNLIKELY(outcome != FOUND || (!signal && !walk->interrupted &&
+					  cfa <= value_of(walk, walk->arch->stack_pointer))))
+		return stop(walk, PERCH_STACK_BAD_FRAME);
+	next = signal ? walk->code->rule_at(walk->code->context, address)
+		      : rule_before(walk, &address);
+	if (UNLIKELY(!next))
+		return stop(walk, PERCH_STACK_BAD_FRAME);
+	if (UNLIKELY(rule->flags & RULE_INDIRECT)) {
+		copy = walk->registers;
+		callee = &copy;
+	}
+	restore_registers(walk, callee, cfa);
+	if (!signal && walk->arch->link_register != NO_REGISTER)
+		walk->registers.known &= ~REGISTER_BIT(walk->arch->link_register);
+	enter(walk, address, next, signal);
+	return true;
+}
+
+static bool step(struct walk *walk)
+{
+	enum rule_kind kind = walk->rule->kind;
+
+	if (kind == RULE_ROOT || (kind == RULE_CLONE && knows(walk, RESULT_REGISTER) &&
+				  !value_of(walk, RESULT_REGISTER)))
+		return stop(walk, PERCH_STACK_COMPLETE);
+	if (kind == RULE_NO_BINARY)
+		return stop(walk, PERCH_STACK_NO_BINARY);
+	if (walk->result->depth == UNWIND_MAX_DEPTH)
+		return stop(walk, PERCH_STACK_TOO_DEEP);
+	return kind == RULE_UNDESCRIBED ? step_undescribed(walk) : step_by_rule(walk);
+}
+
+static void load_registers(struct walk *walk, const struct perch_registers *sampled)
+{
+	const struct unwind_arch *arch = walk->arch;
+	uint64_t word_mask = UINT64_MAX >> (64 - 8 * arch->word_size);
+	const uint64_t *value = sampled->values;
+
+	for (size_t i = 0; i < arch->perf_register_count; i++) {
+		if (!(sampled->mask >> i & 1))
+			continue;
+		if (arch->perf_registers[i] != NO_REGISTER)
+			set_register(&walk->registers, arch->perf_registers[i], *value & word_mask);
+		value++;
+	}
+}
+
+enum perch_stack_end unwind(const struct unwind_sample *sample, const struct unwind_code *code,
+			    struct unwind_result *result)
+{
+	const struct unwind_arch *arch = sample->arch;
+	struct walk walk = {arch, sample, code, result, .interrupted = true};
+
+	result->depth = 0;
+	load_registers(&walk, sample->registers);
+	if (!knows(&walk, UNWIND_PC) || !knows(&walk, arch->stack_pointer))
+		return PERCH_STACK_NOT_RECORDED;
+	walk.stack = (struct stack_copy){value_of(&walk, arch->stack_pointer), sample->stack,
+					 sample->stack_size, arch->word_size};
+	walk.first_frame_pointer = value_of(&walk, arch->frame_pointer);
+	result->addresses[result->depth++] = value_of(&walk, UNWIND_PC);
+	walk.rule = code->rule_at(code->context, value_of(&walk, UNWIND_PC));
+	if (!walk.rule)
+		return PERCH_STACK_NO_UNWIND_INFO;
+	while (step(&walk))
+		;
+	if (walk.end == PERCH_STACK_COMPLETE || !walk.proven_depth)
+		return walk.end;
+	result->depth = walk.proven_depth;
+	return PERCH_STACK_NO_UNWIND_INFO;
+}

@@ -1,0 +1,48 @@
+/* The stack unwinder. It takes registers and bytes, asks for rules, and knows no files. */
+#ifndef LIB_UNWIND_UNWIND_H
+#define LIB_UNWIND_UNWIND_H
+
+#include <perch/record.h>
+#include <perch/stack.h>
+
+#include "lib/unwind/arch.h"
+
+/* More than the largest copy can hold, and few enough to fit a record. */
+#define UNWIND_MAX_DEPTH 4224
+
+/* What comes just before a supposed return address. */
+enum call_site {
+	CALL_NONE = 1,
+	CALL_OF_DESCRIBED, /* a direct call of a function that has CFI */
+	CALL_OF_ANY,	   /* any other call, or code that cannot be read */
+};
+
+struct unwind_code {
+	/* NULL if no code is there. The rule must last until unwind() returns. */
+	const struct unwind_rule *(*rule_at)(void *context, uint64_t address);
+	enum call_site (*call_before)(void *context, uint64_t return_address);
+	void *context;
+};
+
+struct unwind_sample {
+	const struct unwind_arch *arch;
+	const struct perch_registers *registers;
+	const void *stack; /* from the stack pointer up */
+	size_t stack_size;
+	const uint64_t *chain; /* the kernel's walk of user frame pointers, from the pc; or none */
+	size_t chain_length;
+};
+
+/*
+ * The pc, then return addresses. Every frame after the first is to be looked up one byte before
+ * its address, so a signal trampoline and the instruction that it interrupted have 1 added.
+ */
+struct unwind_result {
+	size_t depth; /* 0 if the registers lack the pc or the stack pointer */
+	uint64_t addresses[UNWIND_MAX_DEPTH];
+};
+
+enum perch_stack_end unwind(const struct unwind_sample *sample, const struct unwind_code *code,
+			    struct unwind_result *result);
+
+#endif
