@@ -4,4 +4,5 @@ tool_sources += files(
   'samples.c',
   'load.c',
   'folded.c',
+  'census.c',
 )

@@ -10,4 +10,5 @@ tool_sources += files(
   'recording.c',
   'complete.c',
   'manual.c',
+  'fields.c',
 )

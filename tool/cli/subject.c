@@ -105,25 +105,24 @@ struct time_range subject_time_range(const struct subject_options *options, cons
 	return range;
 }
 
+struct filter split_filter(const struct filter *typed, struct arena *arena)
+{
+	return (struct filter){
+		split_items(&typed->comms, arena),   split_items(&typed->pids, arena),
+		split_items(&typed->tids, arena),    split_items(&typed->cpus, arena),
+		split_items(&typed->symbols, arena), split_items(&typed->modules, arena),
+	};
+}
+
 static void apply_filter(struct profile *profile, const struct filter *typed)
 {
 	struct arena arena = {0};
-	struct filter filter = {
-		split_items(&typed->comms, &arena),   split_items(&typed->pids, &arena),
-		split_items(&typed->tids, &arena),    split_items(&typed->cpus, &arena),
-		split_items(&typed->symbols, &arena), split_items(&typed->modules, &arena),
-	};
-	string_list *lists[] = {&filter.comms, &filter.pids,	&filter.tids,
-				&filter.cpus,  &filter.symbols, &filter.modules};
-	size_t given = 0;
+	struct filter filter = split_filter(typed, &arena);
 
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		given += lists[i]->count;
-	if (given && !filter_profile(profile, &filter))
+	if (!filter_is_empty(&filter) && !filter_profile(profile, &filter))
 		warn_user("nothing matches the filters; names must match whole, or as globs such "
 			  "as '*alloc*'");
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		array_free(lists[i]);
+	filter_free(&filter);
 	arena_free(&arena);
 }
 

@@ -15,6 +15,9 @@ struct subject_options {
 extern const struct option_spec view_option_specs[];
 extern const struct option_spec filter_option_specs[];
 
+/* With an item for each name; release it with filter_free(). */
+struct filter split_filter(const struct filter *typed, struct arena *arena);
+
 /* What --time means for this input. */
 struct time_range subject_time_range(const struct subject_options *options, const char *path);
 

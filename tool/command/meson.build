@@ -5,4 +5,6 @@ tool_sources += files(
   'top.c',
   'record.c',
   'diff.c',
+  'info.c',
+  'script.c',
 )

@@ -24,8 +24,23 @@ bool name_matches(const string_list *patterns, const char *name)
 	return !patterns->count;
 }
 
-/* Patterns may be ranges, such as 2-5. */
-static bool id_matches(const string_list *patterns, int id)
+void filter_free(struct filter *filter)
+{
+	array_free(&filter->comms);
+	array_free(&filter->pids);
+	array_free(&filter->tids);
+	array_free(&filter->cpus);
+	array_free(&filter->symbols);
+	array_free(&filter->modules);
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+	return !(filter->comms.count || filter->pids.count || filter->tids.count ||
+		 filter->cpus.count || filter->symbols.count || filter->modules.count);
+}
+
+bool id_matches(const string_list *patterns, int id)
 {
 	array_for_each(pattern, patterns) {
 		char *end;

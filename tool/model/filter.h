@@ -10,7 +10,13 @@ struct filter {
 	string_list symbols, modules; /* anywhere in the stack */
 };
 
+void filter_free(struct filter *filter);
+bool filter_is_empty(const struct filter *filter);
+
 bool name_matches(const string_list *patterns, const char *name);
+
+/* Patterns may be ranges, such as 2-5. */
+bool id_matches(const string_list *patterns, int id);
 
 /* Takes the weight from all that does not match. Returns false if that leaves nothing of something.
  */

@@ -11,6 +11,10 @@ tool_sources += files(
   'tree.c',
   'report.c',
   'comparison.c',
+  'info.c',
+  'script.c',
+  'script_text.c',
+  'script_json.c',
 )
 subdir('web')
 subdir('terminal')
