@@ -1,5 +1,6 @@
 unit_tests = [
   'common',
+  'session',
 ]
 
 cmocka = dependency('cmocka')
