@@ -19,6 +19,10 @@ struct perch_capture_options {
 	bool overwrite;	    /* keep only the latest records: see perch_capture_snapshot() */
 };
 
+/*
+ * Makes the target the session's source. The capture has a thread of its own, which takes no
+ * signals. After fork(), the child must leave the session alone.
+ */
 PERCH_API struct perch_capture *perch_capture_open(struct perch_session *session,
 						   const struct perch_target_options *target,
 						   const struct perch_capture_options *options,
@@ -31,7 +35,11 @@ enum perch_stacks {
 	PERCH_STACKS_DWARF,	    /* a copy of the stack, without the kernel's user chain */
 };
 
-/* Runs inside perch_session_next(), in time order, in place of returning the sample. */
+/*
+ * Runs inside perch_session_next() or _poll(), in time order, in place of returning the sample:
+ * some 10 to 20 ms after it was taken. It may call anything but those two and
+ * perch_session_free(), and it may close its own event.
+ */
 typedef void perch_sample_handler(const struct perch_record *record, void *context);
 
 struct perch_overflow {
@@ -40,7 +48,20 @@ struct perch_overflow {
 	void *ucontext;	  /* of the interrupted code */
 };
 
-/* Runs at once, in a signal handler of the thread that overflowed. */
+/*
+ * Runs at once, in the thread that overflowed, before that executes more user code: after the
+ * access that a data breakpoint saw. It may run in several threads at a time. Threads and forked
+ * children inherit it with the event, until they exec. The event writes no records.
+ *
+ * It is a signal handler. It must return, must not touch what its event watches, and may call
+ * only async-signal-safe functions, perch_capture_stop(), and, with NULL for the error,
+ * perch_event_enable(), _disable(), _count() and _move_breakpoint() on its own event.
+ *
+ * The signal is SIGTRAP. Overflows that come while a thread blocks it, or from one instruction,
+ * run one handler once. A SIGTRAP that is not the library's goes to the action that the program
+ * had set when the event was added; a handler installed later must pass ours on likewise. Before
+ * Linux 5.13 the signal is SIGURG, and new threads do not inherit the event (a note says so).
+ */
 typedef void perch_overflow_handler(const struct perch_overflow *overflow, void *context);
 
 struct perch_event_options {
@@ -58,8 +79,8 @@ struct perch_event_options {
 	struct perch_event *channel; /* sends its records where this event does */
 	bool own_channel;	     /* gets rings of its own, not the capture's */
 	bool disabled;		     /* waits for perch_event_enable() */
-	uint64_t stop_after;	     /* this many overflows */
-	perch_sample_handler *on_sample;
+	uint64_t stop_after; /* overflows, in all threads; enabling it allows as many again */
+	perch_sample_handler *on_sample;     /* give one handler at most */
 	perch_overflow_handler *on_overflow; /* only where the target is the calling process */
 	void *context;
 };
@@ -68,12 +89,22 @@ struct perch_event_options {
  * Opens the events of a spec, all with these options, and returns the first; the others follow
  * it among the session's events. A NULL spec is cycles at the best precision on offer, or else
  * cpu-clock. A failure leaves the capture as it was.
+ *
+ * An event that is added after the start is live at once, for the target's own threads but not
+ * for processes that they have forked already. A breakpoint in a program that already runs is
+ * removed when that calls exec.
+ *
+ * The kernel cannot hand probes and function events down to new tasks, so the target is then
+ * followed with ptrace, from a helper process; no debugger can attach meanwhile.
  */
 PERCH_API struct perch_event *perch_capture_add(struct perch_capture *capture, const char *spec,
 						const struct perch_event_options *options,
 						struct perch_error **error);
 
-/* Starts collecting. For a command, call perch_command_start() next. */
+/*
+ * Starts collecting. Tasks and mappings that are there already come first, as records of time 0.
+ * For a command, call perch_command_start() next.
+ */
 PERCH_API bool perch_capture_start(struct perch_capture *capture, struct perch_error **error);
 
 /*
@@ -82,14 +113,24 @@ PERCH_API bool perch_capture_start(struct perch_capture *capture, struct perch_e
  */
 PERCH_API void perch_capture_stop(struct perch_capture *capture);
 
-/* With `overwrite`, has the session give what the rings hold now. Stopping does the same. */
+/*
+ * With `overwrite`, has the session give what the rings have gained since the last snapshot, with
+ * no waiting, and then nothing until the next. Stopping takes a last one.
+ */
 PERCH_API bool perch_capture_snapshot(struct perch_capture *capture, struct perch_error **error);
 
 /* These take the events of a capture only. */
 PERCH_API bool perch_event_enable(struct perch_event *event, struct perch_error **error);
 PERCH_API bool perch_event_disable(struct perch_event *event, struct perch_error **error);
+
+/*
+ * For an event that has a period, not a frequency. The kernel leaves the old period to threads
+ * that have inherited the event already.
+ */
 PERCH_API bool perch_event_set_period(struct perch_event *event, uint64_t period,
 				      struct perch_error **error);
+
+/* In every thread that has it. Its length and kind of access stay. */
 PERCH_API bool perch_event_move_breakpoint(struct perch_event *event, uint64_t address,
 					   struct perch_error **error);
 
@@ -97,11 +138,18 @@ PERCH_API bool perch_event_move_breakpoint(struct perch_event *event, uint64_t a
 PERCH_API bool perch_event_set_channel(struct perch_event *event, struct perch_event *channel,
 				       struct perch_error **error);
 
-/* How often it has happened, sampled or not. */
+/*
+ * How often it has happened, sampled or not. Unlike its samples, this may count twice a thread
+ * that started while the event was being added.
+ */
 PERCH_API bool perch_event_count(struct perch_event *event, uint64_t *count,
 				 struct perch_error **error);
 
-/* Stops it for good, and gives back its counter or breakpoint. The object stays valid. */
+/*
+ * Stops it for good, gives back its counter or breakpoint, and drops its samples that are still
+ * queued. It waits for handlers that are running in other threads, and none runs afterwards, so
+ * their context may be freed. The object and its channel stay valid.
+ */
 PERCH_API void perch_event_close(struct perch_event *event);
 
 PERCH_END_DECLS

@@ -7,7 +7,7 @@
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
 #include "lib/capture/channel.h"
-#include "lib/capture/closer.h"
+#include "lib/event/closer.h"
 #include "lib/event/open.h"
 
 /* Each scan finds only threads that were started by those which the one before had missed. */

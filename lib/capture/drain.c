@@ -11,8 +11,8 @@
 
 #include "common/clock.h"
 #include "lib/capture/descriptors.h"
-#include "lib/capture/helper.h"
 #include "lib/capture/intake.h"
+#include "lib/event/helper.h"
 
 #define TICK_MS 8
 

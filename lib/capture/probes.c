@@ -2,7 +2,7 @@
 
 #include "lib/capture/channel.h"
 #include "lib/capture/descriptors.h"
-#include "lib/capture/follow.h"
+#include "lib/event/follow.h"
 
 /* While a probe closes no other can open, and new tasks wait: so it is put off until this many. */
 #define MAX_IDLE_DESCRIPTORS 4096

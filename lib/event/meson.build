@@ -15,4 +15,8 @@ lib_sources += files(
   'tracefs.c',
   'tracepoint.c',
   'vendor.c',
+  'follow.c',
+  'closer.c',
+  'helper.c',
+  'tracer.c',
 )

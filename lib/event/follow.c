@@ -1,4 +1,4 @@
-#include "lib/capture/follow.h"
+#include "lib/event/follow.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -7,8 +7,8 @@
 
 #include "common/map.h"
 #include "lib/base/error.h"
-#include "lib/capture/helper.h"
-#include "lib/capture/tracer.h"
+#include "lib/event/helper.h"
+#include "lib/event/tracer.h"
 
 /* A thread that is traced starts none unseen, so the scans soon find nothing new. */
 #define MAX_SCANS 16

@@ -1,6 +1,6 @@
 /* Closing descriptors without waiting: the kernel takes tens of milliseconds for each probe. */
-#ifndef LIB_CAPTURE_CLOSER_H
-#define LIB_CAPTURE_CLOSER_H
+#ifndef LIB_EVENT_CLOSER_H
+#define LIB_EVENT_CLOSER_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "lib/capture/tracer.h"
+#include "lib/event/tracer.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/macros.h"
-#include "lib/capture/helper.h"
+#include "lib/event/helper.h"
 
 #define FOLLOW_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
 

@@ -1,6 +1,6 @@
 /* Threads and processes of the library's own, which the program should not notice. */
-#ifndef LIB_CAPTURE_HELPER_H
-#define LIB_CAPTURE_HELPER_H
+#ifndef LIB_EVENT_HELPER_H
+#define LIB_EVENT_HELPER_H
 
 #include <perch/base.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "lib/capture/helper.h"
+#include "lib/event/helper.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "lib/capture/closer.h"
+#include "lib/event/closer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
-#include "lib/capture/helper.h"
+#include "lib/event/helper.h"
 
 #define CLOSER_NAME "perch-closer"
 

@@ -1,6 +1,6 @@
 /* The process that holds new tasks with ptrace, and what it and the follower say to each other. */
-#ifndef LIB_CAPTURE_TRACER_H
-#define LIB_CAPTURE_TRACER_H
+#ifndef LIB_EVENT_TRACER_H
+#define LIB_EVENT_TRACER_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -2,8 +2,8 @@
  * Learning of each task that a target starts, before it runs. Probes and function events need
  * this: the kernel cannot hand them down, so each thread must get its own.
  */
-#ifndef LIB_CAPTURE_FOLLOW_H
-#define LIB_CAPTURE_FOLLOW_H
+#ifndef LIB_EVENT_FOLLOW_H
+#define LIB_EVENT_FOLLOW_H
 
 #include "lib/event/target.h"
 
