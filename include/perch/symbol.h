@@ -50,6 +50,9 @@ PERCH_API const struct perch_frame *perch_location_function(const struct perch_l
 /* The innermost frame there, with source lines and inlining. May read debug data. Never NULL. */
 PERCH_API const struct perch_frame *perch_location_source(const struct perch_location *location);
 
+/* As linked, and as objdump shows it; the offset, if the module's binary is not at hand. */
+PERCH_API uint64_t perch_location_address(const struct perch_location *location);
+
 /* What a process has at a user address now. NULL only when memory runs out. */
 PERCH_API const struct perch_location *perch_process_locate(struct perch_process *process,
 							    uint64_t address);

@@ -30,6 +30,14 @@ const struct perch_location *perch_module_locate(const struct perch_module *publ
 	return location ? location : location_new(module, sizeof(struct location), offset, offset);
 }
 
+uint64_t perch_location_address(const struct perch_location *location)
+{
+	uint64_t address;
+
+	return module_address(location->module, location->offset, &address) ? address
+									    : location->offset;
+}
+
 /* Forgets the names that the module may now know better. */
 static struct location *up_to_date(const struct perch_location *public)
 {

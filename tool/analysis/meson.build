@@ -5,4 +5,7 @@ tool_sources += files(
   'load.c',
   'folded.c',
   'census.c',
+  'annotate.c',
+  'disassembler.c',
+  'source_text.c',
 )

@@ -7,4 +7,5 @@ tool_sources += files(
   'diff.c',
   'info.c',
   'script.c',
+  'annotate.c',
 )

@@ -9,4 +9,5 @@ tool_sources += files(
   'window.c',
   'filter.c',
   'comparison.c',
+  'annotation.c',
 )

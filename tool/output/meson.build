@@ -15,6 +15,7 @@ tool_sources += files(
   'script.c',
   'script_text.c',
   'script_json.c',
+  'annotation.c',
 )
 subdir('web')
 subdir('terminal')
