@@ -1,4 +1,9 @@
 examples = [
+  'count_region',
+  'print_stacks',
+  'shared_channel',
+  'switch_history',
+  'watchpoint',
 ]
 
 foreach name : examples

@@ -1,4 +1,8 @@
 unit_tests = [
+  'capture',
+  'capture_channel',
+  'follow',
+  'overflow',
   'common',
   'session',
 ]
