@@ -1,4 +1,4 @@
 tool_sources = files('main.c')
-foreach part : ['base', 'model', 'analysis', 'output', 'cli', 'command']
+foreach part : ['base', 'model', 'probe', 'analysis', 'output', 'cli', 'command']
   subdir(part)
 endforeach

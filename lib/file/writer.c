@@ -258,6 +258,8 @@ static bool finish(struct perch_writer *writer, struct perch_error **error)
 	/* The records go first: source lines take a while, and might not fit. */
 	if (!perch_writer_flush(writer, error))
 		return false;
+	if (is_stream)
+		add_names(writer, name_log_take_all);
 	add_mark(writer, EXTENSION_ENDS);
 	hand_over_extensions(writer);
 	return is_stream ? container_commit(&writer->container, error)

@@ -8,4 +8,6 @@ tool_sources += files(
   'annotate.c',
   'disassembler.c',
   'source_text.c',
+  'watch.c',
+  'calls.c',
 )

@@ -11,4 +11,6 @@ tool_sources += files(
   'complete.c',
   'manual.c',
   'fields.c',
+  'probing.c',
+  'call_probes.c',
 )

@@ -163,7 +163,9 @@ void run_start(struct run *run)
 {
 	struct perch_error *error = NULL;
 
-	if (run->command && !perch_command_start(run->command, &error))
+	if (run->command && run->started)
+		kill(perch_command_pid(run->command), SIGCONT);
+	else if (run->command && !perch_command_start(run->command, &error))
 		die_of_command(error);
 	run->started = true;
 	if (run->duration_ns)

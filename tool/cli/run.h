@@ -28,7 +28,10 @@ struct run *run_new(const struct target_options *options, const struct arguments
 
 const struct perch_target_options *run_target(const struct run *run);
 
-/* Lets the command go, and starts the clock. Dies with status 126 or 127 if the exec fails. */
+/*
+ * Lets the command go, or go on if it was started and then stopped, and starts the clock. Dies
+ * with status 126 or 127 if the exec fails.
+ */
 void run_start(struct run *run);
 
 /* Sleeps until the run is over (true), or `fd` is readable or the time is up. Either may be -1. */

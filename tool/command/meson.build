@@ -8,4 +8,6 @@ tool_sources += files(
   'info.c',
   'script.c',
   'annotate.c',
+  'watch.c',
+  'trace.c',
 )

@@ -10,4 +10,6 @@ tool_sources += files(
   'filter.c',
   'comparison.c',
   'annotation.c',
+  'watches.c',
+  'calls.c',
 )

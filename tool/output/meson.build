@@ -16,6 +16,9 @@ tool_sources += files(
   'script_text.c',
   'script_json.c',
   'annotation.c',
+  'log.c',
+  'watches.c',
+  'calls.c',
 )
 subdir('web')
 subdir('terminal')

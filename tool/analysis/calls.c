@@ -1,0 +1,365 @@
+/*
+ * A user function has the same stack pointer at its first instruction and at its last, so that
+ * names the call. A call whose frame the stack pointer has passed, by longjmp or an exception,
+ * is counted and left untimed. Kernel calls carry no stack pointer, and simply nest.
+ */
+#include "tool/analysis/calls.h"
+
+#include <asm/perf_regs.h>
+
+#include "common/clock.h"
+#include "tool/base/fatal.h"
+
+#if defined(__x86_64__)
+#define STACK_POINTER PERF_REG_X86_SP
+#define LINK_REGISTER_MASK UINT64_C(0)
+#define RETURN_ADDRESS_BYTES 8 /* on the stack */
+#else
+#define STACK_POINTER PERF_REG_ARM64_SP
+#define LINK_REGISTER_MASK (UINT64_C(1) << PERF_REG_ARM64_LR)
+#define RETURN_ADDRESS_BYTES 0
+#endif
+
+#define STACK_POINTER_MASK (UINT64_C(1) << STACK_POINTER)
+#define UNKNOWN_CALLER "[unknown]"
+
+struct open_call {
+	struct traced_call call;
+	uint64_t start_ns;
+	uint64_t stack_pointer; /* 0 in the kernel */
+	uint64_t return_address;
+	uint64_t losses;       /* before it began: after another, its exit may be another call's */
+	uint64_t children_ns;  /* in the traced calls directly within it */
+	uint64_t recursion_ns; /* within it, and already in its function's total */
+	uint32_t outer;	       /* the position + 1 of the call of the same function around it */
+};
+
+struct thread_calls {
+	ARRAY(struct open_call) open;
+	id_list innermost; /* for each function, the position + 1 of its latest open call */
+};
+
+struct calls {
+	struct analysis analysis;
+	struct perch_session *session;
+	struct importer *importer;
+	struct profile *profile;
+	struct call_set *set;
+	bool with_stacks;
+	const struct call_listener *listener;
+	struct perch_slot thread_slot;
+	uint64_t start_ns, losses;
+	uint16_t event;
+};
+
+uint64_t call_probe_registers(void)
+{
+	return STACK_POINTER_MASK | LINK_REGISTER_MASK;
+}
+
+/* 0 if it was not sampled. */
+static uint64_t register_value(const struct perch_sample *sample, uint64_t bit)
+{
+	const struct perch_registers *registers = sample->user_registers;
+
+	if (!registers || !registers->abi || !(registers->mask & bit))
+		return 0;
+	return registers->values[__builtin_popcountll(registers->mask & (bit - 1))];
+}
+
+static uint64_t return_address(const struct perch_sample *sample)
+{
+	uint64_t address = register_value(sample, LINK_REGISTER_MASK);
+
+	if (!address && sample->user_stack_size >= sizeof(address))
+		memcpy(&address, sample->user_stack, sizeof(address));
+	return address;
+}
+
+static struct open_call *innermost(const struct thread_calls *thread)
+{
+	return thread->open.count ? &thread->open.items[thread->open.count - 1] : NULL;
+}
+
+/* Hands the calls around it the time that is known to lie within them. */
+static void pop(struct thread_calls *thread, uint64_t children_ns, uint64_t recursion_ns)
+{
+	const struct open_call *open = &thread->open.items[--thread->open.count];
+
+	thread->innermost.items[open->call.function] = open->outer;
+	if (open->outer)
+		thread->open.items[open->outer - 1].recursion_ns += recursion_ns;
+	if (thread->open.count)
+		innermost(thread)->children_ns += children_ns;
+}
+
+static void abandon(struct thread_calls *thread)
+{
+	const struct open_call *open = innermost(thread);
+
+	pop(thread, open->children_ns, open->recursion_ns);
+}
+
+static void abandon_below(struct thread_calls *thread, uint64_t stack_pointer)
+{
+	while (thread->open.count && innermost(thread)->stack_pointer < stack_pointer)
+		abandon(thread);
+}
+
+static void add_to_timeline(struct calls *calls, const struct open_call *open)
+{
+	const struct traced_function *traced = &calls->set->functions.items[open->call.function];
+	struct profile *profile = calls->profile;
+	struct stack stack = profile_stack(profile, open->call.stack);
+
+	if (stack.depth)
+		must(array_push(
+			&profile->calls,
+			(struct call){open->start_ns, open->start_ns + open->call.duration_ns,
+				      open->call.thread,
+				      profile_function(profile, traced->name,
+						       profile->sites.items[stack.sites[0]].module,
+						       false)}));
+}
+
+static void complete(struct calls *calls, struct thread_calls *thread, uint64_t time_ns, bool early)
+{
+	struct open_call *open = innermost(thread);
+	struct traced_function *function = &calls->set->functions.items[open->call.function];
+	uint64_t duration_ns = time_ns - open->start_ns;
+
+	if (open->losses != calls->losses || time_ns < open->start_ns) {
+		abandon(thread);
+		return;
+	}
+	open->call.duration_ns = duration_ns;
+	histogram_add(&function->durations, duration_ns);
+	function->total_ns += duration_ns - MIN(duration_ns, open->recursion_ns);
+	function->self_ns += duration_ns - MIN(duration_ns, open->children_ns);
+	function->early_ends += early;
+	if (calls->set->slow_ns && duration_ns >= calls->set->slow_ns)
+		add_slow_call(calls->set, open->call);
+	if (calls->profile->keep_timeline)
+		add_to_timeline(calls, open);
+	if (calls->listener)
+		calls->listener->on_call(&open->call, true, calls->listener->context);
+	pop(thread, duration_ns, duration_ns);
+}
+
+/* A chain of tail calls ends all at once. */
+static void leave_user(struct calls *calls, struct thread_calls *thread, uint64_t stack_pointer,
+		       uint64_t time_ns, bool early)
+{
+	abandon_below(thread, stack_pointer);
+	while (stack_pointer && thread->open.count &&
+	       innermost(thread)->stack_pointer == stack_pointer)
+		complete(calls, thread, time_ns, early);
+}
+
+static void leave_kernel(struct calls *calls, struct thread_calls *thread, uint32_t function,
+			 uint64_t time_ns)
+{
+	uint32_t position = thread->innermost.items[function];
+
+	while (position && thread->open.count > position)
+		abandon(thread);
+	if (position)
+		complete(calls, thread, time_ns, false);
+}
+
+/*
+ * Drops the open calls that cannot be around a new one. Returns the call that jumped to it, if
+ * there is one: that has the same frame, and so the same return address.
+ */
+static const struct open_call *make_room(const struct calls *calls, struct thread_calls *thread,
+					 const struct open_call *new)
+{
+	const struct open_call *open;
+
+	abandon_below(thread, new->stack_pointer);
+	while ((open = innermost(thread)) && open->stack_pointer == new->stack_pointer) {
+		const struct traced_function *function =
+			&calls->set->functions.items[open->call.function];
+		bool can_jump_here = open->call.function == new->call.function
+					     ? function->jumps_to_entry
+					     : function->has_tail_calls;
+
+		if (can_jump_here && open->return_address == new->return_address)
+			return open;
+		abandon(thread);
+	}
+	return NULL;
+}
+
+static const char *user_caller(struct perch_process *process, uint64_t address)
+{
+	return address ? perch_location_function(must(perch_process_locate(process, address - 1)))
+				 ->name
+		       : UNKNOWN_CALLER;
+}
+
+/* The kernel's tracing code may be on the stack, above the function. */
+static struct perch_stack kernel_stack(struct calls *calls, const struct traced_function *function)
+{
+	const struct perch_stack *whole = perch_session_stack(calls->session);
+	size_t skip = 0;
+
+	while (skip < whole->kernel_depth &&
+	       strcmp(perch_location_function(whole->locations[skip])->name, function->name) != 0)
+		skip++;
+	if (skip == whole->kernel_depth)
+		return (struct perch_stack){.end = PERCH_STACK_NOT_RECORDED};
+	return (struct perch_stack){whole->depth - skip, whole->kernel_depth - skip,
+				    whole->addresses + skip, whole->locations + skip, whole->end};
+}
+
+/* False if this is not a new call, but a loop that goes back to the first instruction. */
+static bool place_user_call(struct calls *calls, struct thread_calls *thread,
+			    const struct perch_record *record, struct open_call *new)
+{
+	const struct open_call *jumper;
+
+	new->stack_pointer = register_value(record->sample, STACK_POINTER_MASK);
+	new->return_address = return_address(record->sample);
+	jumper = new->stack_pointer ? make_room(calls, thread, new) : NULL;
+	if (jumper && jumper->call.function == new->call.function)
+		return false;
+	new->call.caller = jumper ? calls->set->functions.items[jumper->call.function].name
+				  : user_caller(record->process, new->return_address);
+	if (calls->with_stacks)
+		new->call.stack =
+			import_stack(calls->importer, perch_session_stack(calls->session));
+	return true;
+}
+
+static void place_kernel_call(struct calls *calls, struct open_call *new)
+{
+	struct perch_stack stack =
+		kernel_stack(calls, &calls->set->functions.items[new->call.function]);
+
+	new->call.caller = stack.depth > 1 ? perch_location_function(stack.locations[1])->name
+					   : UNKNOWN_CALLER;
+	if (calls->with_stacks)
+		new->call.stack = import_stack(calls->importer, &stack);
+}
+
+static void enter(struct calls *calls, struct thread_calls *thread,
+		  const struct perch_record *record, uint32_t index)
+{
+	struct traced_function *function = &calls->set->functions.items[index];
+	struct open_call new = {
+		.call = {index, import_thread(calls->importer, record->thread), NO_ID,
+			 .elapsed_ns = record->time_ns - calls->start_ns},
+		.start_ns = record->time_ns,
+		.losses = calls->losses,
+	};
+
+	if (function->in_kernel)
+		place_kernel_call(calls, &new);
+	else if (!place_user_call(calls, thread, record, &new))
+		return;
+	function->calls++;
+	count_caller(function, new.call.caller);
+	new.call.depth = thread->open.count;
+	new.outer = thread->innermost.items[index];
+	if (calls->with_stacks)
+		profile_add(calls->profile,
+			    (struct entry_key){new.call.stack, new.call.thread, record->cpu,
+					       calls->event, record->mode},
+			    record->time_ns, (struct weights){1, 1});
+	if (calls->listener)
+		calls->listener->on_call(&new.call, false, calls->listener->context);
+	if (function->is_timed && (function->in_kernel || new.stack_pointer)) {
+		must(array_push(&thread->open, new));
+		thread->innermost.items[index] = thread->open.count;
+	}
+}
+
+static void add_hit(struct calls *calls, const struct perch_record *record)
+{
+	struct call_probe probe = calls->set->probes.items[perch_event_index(record->event)];
+	struct thread_calls *thread = perch_thread_data(record->thread, calls->thread_slot);
+	uint64_t stack_pointer = register_value(record->sample, STACK_POINTER_MASK);
+
+	must(array_extend(&thread->innermost, calls->set->functions.count));
+	if (probe.roles & PROBE_ENTRY)
+		enter(calls, thread, record, probe.function);
+	if (probe.roles & PROBE_EXIT)
+		leave_user(calls, thread, stack_pointer, record->time_ns,
+			   probe.roles & PROBE_EARLY_EXIT);
+	if (!(probe.roles & PROBE_RETURNED))
+		return;
+	if (calls->set->functions.items[probe.function].in_kernel)
+		leave_kernel(calls, thread, probe.function, record->time_ns);
+	else if (stack_pointer)
+		leave_user(calls, thread, stack_pointer - RETURN_ADDRESS_BYTES, record->time_ns,
+			   false);
+}
+
+static void add_record(struct analysis *analysis, const struct perch_record *record)
+{
+	struct calls *calls = (struct calls *)analysis;
+
+	if (record->kind == PERCH_RECORD_SAMPLE)
+		add_hit(calls, record);
+	else if (record->kind == PERCH_RECORD_LOST)
+		calls->losses++;
+	else if (record->kind == PERCH_RECORD_COMM && record->comm->exec)
+		abandon_below(perch_thread_data(record->thread, calls->thread_slot), UINT64_MAX);
+}
+
+/* Lost calls have no caller and no time, but the kernel has counted them. */
+static void count_lost_calls(struct calls *calls)
+{
+	for (size_t i = 0; i < calls->set->probes.count; i++) {
+		struct call_probe probe = calls->set->probes.items[i];
+		struct traced_function *function = &calls->set->functions.items[probe.function];
+		uint64_t count;
+
+		if ((probe.roles & PROBE_ENTRY) && !function->jumps_to_entry &&
+		    perch_event_count(perch_session_event(calls->session, i), &count, NULL))
+			function->calls = MAX(function->calls, count);
+	}
+}
+
+static void finish(struct analysis *analysis)
+{
+	struct calls *calls = (struct calls *)analysis;
+
+	if (calls->losses)
+		count_lost_calls(calls);
+	call_set_finish(calls->set);
+	free(calls);
+}
+
+static void forget_thread(void *data, const struct perch_owner *owner, void *context)
+{
+	struct thread_calls *thread = data;
+
+	array_free(&thread->open);
+	array_free(&thread->innermost);
+}
+
+struct analysis *calls_analysis(struct perch_session *session, struct importer *importer,
+				struct profile *profile, struct call_set *set, bool with_stacks,
+				const struct call_listener *listener)
+{
+	struct calls *calls = allocate(struct calls, 1);
+	struct perch_error *error = NULL;
+
+	*calls = (struct calls){{add_record, .finish = finish},
+				session,
+				importer,
+				profile,
+				set,
+				with_stacks,
+				listener,
+				.start_ns = monotonic_ns(),
+				.event = profile_event(profile, "calls")};
+	calls->thread_slot =
+		perch_session_reserve(session, PERCH_SCOPE_THREAD, sizeof(struct thread_calls),
+				      PERCH_OPTIONS(slot, .destroyed = forget_thread), &error);
+	if (error)
+		die_error(error);
+	return &calls->analysis;
+}

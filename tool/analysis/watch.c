@@ -1,0 +1,121 @@
+#include "tool/analysis/watch.h"
+
+#include "common/clock.h"
+#include "tool/base/fatal.h"
+
+#if defined(__x86_64__)
+#define TRAPS_AFTER_ACCESS true
+#else
+#define TRAPS_AFTER_ACCESS false
+#endif
+
+/* Watchpoints are inherited across exec, after which their addresses mean something else. */
+struct process_state {
+	bool runs_another_program;
+};
+
+struct watch {
+	struct analysis analysis;
+	struct perch_session *session;
+	struct importer *importer;
+	struct profile *profile;
+	watchpoint_list *watchpoints;
+	const struct watch_listener *listener;
+	struct perch_slot process_slot;
+	uint64_t start_ns;
+	id_list sites;
+};
+
+static struct process_state *state_of(const struct watch *watch, struct perch_process *process)
+{
+	return perch_process_data(process, watch->process_slot);
+}
+
+static void follow_fork(const struct watch *watch, const struct perch_record *record)
+{
+	struct perch_thread *parent =
+		perch_session_find_thread(watch->session, record->task->parent_tid);
+
+	if (parent && record->time_ns)
+		*state_of(watch, record->process) = *state_of(watch, perch_thread_process(parent));
+}
+
+/* The last byte of the instruction before the reported one has the right function and line. */
+static uint32_t import_hit_stack(struct watch *watch, const struct perch_stack *stack,
+				 bool reported_late)
+{
+	const struct perch_location *top = stack->locations[0];
+
+	if (reported_late && top->offset)
+		top = must(perch_module_locate(top->module, top->offset - 1));
+	must(array_reserve(&watch->sites, stack->depth));
+	for (size_t i = 0; i < stack->depth; i++)
+		watch->sites.items[i] = import_site(watch->importer, i ? stack->locations[i] : top);
+	return profile_add_stack(watch->profile,
+				 (struct stack){watch->sites.items, stack->depth, stack->end});
+}
+
+static void add_hit(struct watch *watch, const struct perch_record *record)
+{
+	const struct perch_stack *stack = perch_session_stack(watch->session);
+	struct entry_key key = {.cpu = record->cpu,
+				.event = perch_event_index(record->event),
+				.mode = record->mode};
+	struct watchpoint *watchpoint = &watch->watchpoints->items[key.event];
+
+	watchpoint->hits++;
+	if (!stack->depth)
+		return;
+	key.stack = import_hit_stack(watch, stack,
+				     TRAPS_AFTER_ACCESS && watchpoint->access != ACCESS_EXECUTE);
+	key.thread = import_thread(watch->importer, record->thread);
+	profile_add(watch->profile, key, record->time_ns, (struct weights){1, 1});
+	if (watch->listener) {
+		importer_name_sites(watch->importer, true);
+		watch->listener->on_hit(key, record->time_ns - watch->start_ns,
+					watch->listener->context);
+	}
+}
+
+static void add_record(struct analysis *analysis, const struct perch_record *record)
+{
+	struct watch *watch = (struct watch *)analysis;
+
+	if (record->kind == PERCH_RECORD_FORK)
+		follow_fork(watch, record);
+	else if (record->kind == PERCH_RECORD_COMM && record->comm->exec && record->time_ns)
+		state_of(watch, record->process)->runs_another_program = true;
+	else if (record->kind == PERCH_RECORD_SAMPLE &&
+		 !state_of(watch, record->process)->runs_another_program)
+		add_hit(watch, record);
+}
+
+static void finish(struct analysis *analysis)
+{
+	struct watch *watch = (struct watch *)analysis;
+
+	/* Lost hits have no site, but the kernel has counted them. */
+	if (perch_session_totals(watch->session)->lost)
+		for (size_t i = 0; i < watch->watchpoints->count; i++)
+			perch_event_count(perch_session_event(watch->session, i),
+					  &watch->watchpoints->items[i].hits, NULL);
+	array_free(&watch->sites);
+	free(watch);
+}
+
+struct analysis *watch_analysis(struct perch_session *session, struct importer *importer,
+				struct profile *profile, watchpoint_list *watchpoints,
+				const struct watch_listener *listener)
+{
+	struct watch *watch = allocate(struct watch, 1);
+	struct perch_error *error = NULL;
+
+	*watch = (struct watch){
+		{add_record, .finish = finish}, session, importer, profile, watchpoints, listener,
+		.start_ns = monotonic_ns()};
+	watch->process_slot = perch_session_reserve(session, PERCH_SCOPE_PROCESS,
+						    sizeof(struct process_state), NULL, &error);
+	if (error)
+		die_error(error);
+	return &watch->analysis;
+}

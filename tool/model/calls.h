@@ -1,0 +1,68 @@
+/* Traced functions, the probes that see them, and what their calls came to. */
+#ifndef TOOL_MODEL_CALLS_H
+#define TOOL_MODEL_CALLS_H
+
+#include "tool/model/histogram.h"
+#include "tool/model/profile.h"
+
+struct caller {
+	const char *name;
+	uint64_t calls;
+};
+
+struct traced_function {
+	const char *name, *linkage_name, *module;
+	bool in_kernel;
+	bool is_timed;	     /* its returns are probed */
+	bool has_tail_calls; /* so another function may start in its place on the stack */
+	bool jumps_to_entry;
+
+	uint64_t calls;
+	uint64_t early_ends; /* calls whose time stops at a jump that could not be followed */
+	uint64_t total_ns;   /* recursion counts once */
+	uint64_t self_ns;    /* outside other traced functions */
+	struct histogram durations;   /* of the calls that returned */
+	ARRAY(struct caller) callers; /* most calls first, once finished */
+	struct interner caller_ids;
+};
+
+/* What a hit of one event means. An instruction can be both an entry and an exit. */
+struct call_probe {
+	uint32_t function; /* that it enters, or for PROBE_RETURNED leaves */
+	unsigned roles;
+};
+
+enum {
+	PROBE_ENTRY = 1,
+	PROBE_EXIT = 2,	      /* an instruction at which any function may end */
+	PROBE_EARLY_EXIT = 4, /* with PROBE_EXIT: see early_ends */
+	PROBE_RETURNED = 8,   /* one of the kernel's return probes */
+};
+
+struct traced_call {
+	uint32_t function; /* among the traced ones */
+	uint32_t thread, stack;
+	uint32_t depth; /* of traced calls around it */
+	const char *caller;
+	uint64_t elapsed_ns; /* from the start of the run to the start of the call */
+	uint64_t duration_ns;
+};
+
+/* Start with zeros. */
+struct call_set {
+	ARRAY(struct traced_function) functions;
+	ARRAY(struct call_probe) probes; /* by the index of their events */
+	uint64_t slow_ns;		 /* 0 if no call counts as slow */
+	uint64_t slow_count;
+	ARRAY(struct traced_call) slowest; /* of those; slowest first, once finished */
+};
+
+/* `name` must last as long as the set. */
+void count_caller(struct traced_function *function, const char *name);
+void add_slow_call(struct call_set *set, struct traced_call call);
+
+/* Puts the callers and the slow calls in order. */
+void call_set_finish(struct call_set *set);
+void call_set_free(struct call_set *set);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * The instructions at which a call of a function ends. Probing these leaves the stack alone,
+ * whereas the kernel's return probes replace the return address, which aborts a program that
+ * throws an exception through it, and crashes Go.
+ */
+#ifndef TOOL_PROBE_EXITS_H
+#define TOOL_PROBE_EXITS_H
+
+#include "tool/probe/image.h"
+
+struct function_exit {
+	struct image_file *file;
+	uint64_t offset;
+	bool is_early; /* not a return, but a jump to code that could not be followed */
+};
+
+struct exits {
+	ARRAY(struct function_exit) list; /* with those of the functions that it tail-calls */
+	bool has_tail_calls;
+	bool jumps_to_entry; /* so its first instruction may run many times in one call */
+};
+
+struct exit_finder *exit_finder_new(const struct image *image);
+void exit_finder_free(struct exit_finder *finder);
+
+/* False if its code cannot be decoded with certainty. Free the list in any case. */
+bool find_exits(struct exit_finder *finder, struct match function, struct exits *exits);
+
+#endif

@@ -1,0 +1,149 @@
+#include "tool/probe/functions.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "common/interner.h"
+#include "tool/base/fatal.h"
+#include "tool/base/text.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+
+bool is_kernel_name(struct scoped_name name)
+{
+	return name.scope && strcmp(name.scope, "kernel") == 0;
+}
+
+/* Code that the compiler moved out of a function. It is jumped to, not called. */
+static bool is_fragment(const char *linkage_name)
+{
+	return strstr(linkage_name, ".cold");
+}
+
+static void check_limit(const char *pattern, size_t matched, size_t chosen, size_t limit)
+{
+	if (matched + chosen > limit)
+		die_usage("'%s' matches %s functions, and so many probes would slow the target "
+			  "badly (the limit is %zu in all); narrow it, or allow it with "
+			  "--max-functions %zu",
+			  pattern, count_text(matched).text, limit, matched + chosen);
+}
+
+static size_t chosen_count(const struct function_choice *choice)
+{
+	return choice->user.count + choice->kernel.count;
+}
+
+/* Each name once, with its terminator. */
+static struct interner find_kernel_functions(const char *pattern)
+{
+	FILE *file = fopen(KALLSYMS_PATH, "re");
+	struct interner names = {0};
+	char type, name[512];
+
+	while (file && fscanf(file, "%*s %c %511s%*[^\n]", &type, name) == 2)
+		if (strchr("tTwW", type) && fnmatch(pattern, name, 0) == 0 && !is_fragment(name) &&
+		    strncmp(name, "__pfx_", strlen("__pfx_")) != 0)
+			must(intern_string(&names, name));
+	if (file)
+		fclose(file);
+	return names;
+}
+
+static bool has_kernel_function(const struct function_choice *choice, const char *name)
+{
+	array_for_each(known, &choice->kernel)
+		if (strcmp(*known, name) == 0)
+			return true;
+	return false;
+}
+
+static void choose_in_kernel(struct function_choice *choice, struct arena *arena,
+			     const char *pattern, size_t limit)
+{
+	struct interner names = find_kernel_functions(pattern);
+
+	if (!interner_count(&names))
+		die("the kernel has no function '%s', or has it only inlined; %s lists them",
+		    pattern, KALLSYMS_PATH);
+	check_limit(pattern, interner_count(&names), chosen_count(choice), limit);
+	for (uint32_t i = 0; i < interner_count(&names); i++)
+		if (!has_kernel_function(choice, interner_key(&names, i)))
+			must(array_push(&choice->kernel,
+					must(arena_strdup(arena, interner_key(&names, i)))));
+	interner_free(&names);
+}
+
+static _Noreturn void die_untraceable(const struct image *image, struct scoped_name name)
+{
+	match_list others = image_find(image, name, ~KIND(FUNCTION));
+	struct interner in_kernel;
+
+	if (others.count && others.items[0].symbol->kind == PERCH_SYMBOL_INLINED)
+		die("'%s' exists only inlined in its callers, so it is never called; trace a "
+		    "caller, or build it with __attribute__((noinline))",
+		    name.name);
+	if (others.count && others.items[0].symbol->kind == PERCH_SYMBOL_INDIRECT_FUNCTION)
+		die("'%s' is an ifunc: its code is chosen at load time; trace the variant that a "
+		    "profile shows, or a glob such as '__%s_*'",
+		    name.name, name.name);
+	if (others.count)
+		die("'%s' is not a function; perch watch shows who uses a variable", name.name);
+	in_kernel = find_kernel_functions(name.name);
+	if (interner_count(&in_kernel))
+		die("there is no function '%s' in the program or its libraries; for the kernel's, "
+		    "write kernel:%s",
+		    name.name, name.name);
+	die_not_in_image(image, name, KIND(FUNCTION), "function");
+}
+
+static void drop_fragments(match_list *matches)
+{
+	size_t kept = 0;
+
+	array_for_each(match, matches)
+		if (!is_fragment(match->symbol->linkage_name) && match->symbol->offset)
+			matches->items[kept++] = *match;
+	matches->count = kept;
+}
+
+static bool has_user_function(const struct function_choice *choice, const struct match *match)
+{
+	array_for_each(known, &choice->user)
+		if (known->file == match->file && known->symbol->offset == match->symbol->offset)
+			return true;
+	return false;
+}
+
+void choose_functions(struct function_choice *choice, const struct image *image,
+		      struct arena *arena, struct scoped_name name, size_t limit)
+{
+	struct scoped_name clones = {name.scope, must(arena_printf(arena, "%s.*", name.name))};
+	match_list matches;
+
+	if (is_kernel_name(name)) {
+		choose_in_kernel(choice, arena, name.name, limit);
+		return;
+	}
+	matches = image_find(image, name, KIND(FUNCTION));
+	drop_fragments(&matches);
+	if (!matches.count) { /* it may be left only as NAME.constprop.0 or NAME.isra.0 */
+		array_free(&matches);
+		matches = image_find(image, clones, KIND(FUNCTION));
+		drop_fragments(&matches);
+	}
+	if (!matches.count)
+		die_untraceable(image, name);
+	check_limit(name.name, matches.count, chosen_count(choice), limit);
+	array_for_each(match, &matches)
+		if (!has_user_function(choice, match))
+			must(array_push(&choice->user, *match));
+	array_free(&matches);
+}
+
+void function_choice_free(struct function_choice *choice)
+{
+	array_free(&choice->user);
+	array_free(&choice->kernel);
+}
