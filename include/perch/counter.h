@@ -8,6 +8,7 @@
 PERCH_BEGIN_DECLS
 
 struct perch_counters;
+struct perch_spec_options;
 
 enum perch_count_status {
 	PERCH_COUNT_EXACT,	 /* counted all the time */
@@ -27,14 +28,32 @@ struct perch_count {
 	uint64_t running_ns;
 	const char *unit; /* of value * scale */
 	double scale;
+	/* Whose share this is, if it is a part; otherwise -1 and NULL. */
+	pid_t pid, tid;
+	int cpu;
+	const char *comm;
+};
+
+enum perch_split {
+	PERCH_SPLIT_NONE,
+	PERCH_SPLIT_THREAD, /* new threads and children get parts of their own */
+	PERCH_SPLIT_CPU,
 };
 
 struct perch_counters_options {
 	size_t size;
 	bool keep_going; /* an event that cannot be opened gets a status, and is no failure */
+	enum perch_split split; /* keep parts as well as totals */
+	const struct perch_spec_options *specs;
 };
 
-/* Opens them stopped; for a command they start at its exec. */
+/*
+ * Opens them stopped; for a command they start at its exec.
+ *
+ * Where the kernel may not be observed, counts cover user mode and say so in `reason`, and a
+ * thread of the library's counts context switches and migrations from switch records. Probes,
+ * function events and PERCH_SPLIT_THREAD follow new tasks with ptrace, unless no_inherit is set.
+ */
 PERCH_API struct perch_counters *perch_counters_open(const char *specs,
 						     const struct perch_target_options *target,
 						     const struct perch_counters_options *options,
@@ -43,14 +62,28 @@ PERCH_API void perch_counters_close(struct perch_counters *counters);
 
 PERCH_API bool perch_counters_start(struct perch_counters *counters, struct perch_error **error);
 PERCH_API bool perch_counters_stop(struct perch_counters *counters, struct perch_error **error);
+
+/* Counts and times begin again from zero. */
 PERCH_API bool perch_counters_reset(struct perch_counters *counters, struct perch_error **error);
 
-/* Refreshes every count, with one read for each group. */
+/*
+ * Refreshes every count, with one read for each group. A thread that counts its own hardware
+ * events, with no_inherit, reads them without a system call where the kernel allows that.
+ */
 PERCH_API bool perch_counters_read(struct perch_counters *counters, struct perch_error **error);
 
-/* An event's total at the last read, in the order of the specs. NULL past the last one. */
+/*
+ * An event's total at the last read, in the order of the specs; NULL past the last one. An event
+ * that takes several specs (core types, uncore boxes, sites of a marker) has one count. It stays
+ * in place until the counters are closed, and each read updates it.
+ */
 PERCH_API const struct perch_count *perch_counters_get(const struct perch_counters *counters,
 						       size_t index);
+
+/* Likewise, one thread's or CPU's share of it. Parts keep their numbers, and a read may add more.
+ */
+PERCH_API const struct perch_count *perch_counters_get_part(const struct perch_counters *counters,
+							    size_t index, size_t part);
 
 PERCH_END_DECLS
 

@@ -19,4 +19,9 @@ lib_sources += files(
   'closer.c',
   'helper.c',
   'tracer.c',
+  'counter.c',
+  'counter_open.c',
+  'counter_read.c',
+  'counter_user.c',
+  'switches.c',
 )

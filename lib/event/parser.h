@@ -42,6 +42,7 @@ struct parser {
 	const char *sysfs;
 	const char *subject; /* the text that errors are about */
 	int tracefs;	     /* or -1, until it is needed */
+	bool is_lenient;
 	bool knows_pmus;
 	ARRAY(struct pmu *) pmus;
 	struct perch_error **error;

@@ -91,6 +91,9 @@ static const char *locate_binary(struct parser *parser, const char *name)
 	if (!strchr(name, '/') && access(name, F_OK) < 0 &&
 	    (search_program(name, found) || search_library(name, found)))
 		path = found;
+	/* These lead into a container or to a deleted file, and resolving them would lose that. */
+	if (!strncmp(path, "/proc/", strlen("/proc/")) && access(path, F_OK) == 0)
+		return name;
 	if (realpath(path, absolute))
 		return parser_printf(parser, "%s", absolute);
 	fail_errno(&cause, errno, name, "%s", name);

@@ -84,6 +84,28 @@ static void join_parts(struct spec **specs, size_t count)
 	}
 }
 
+/* Turns the parser's error into a spec, if it is the machine's fault and not the text's. */
+static bool add_obstacle(struct parser *parser)
+{
+	struct perch_error *cause = *parser->error, *kept;
+	struct spec *spec;
+
+	if (!parser->is_lenient ||
+	    (cause->code != PERCH_ERROR_PERMISSION && cause->code != PERCH_ERROR_UNSUPPORTED))
+		return false;
+	*parser->error = NULL;
+	spec = parser_add(parser, SPEC_SOFTWARE, parser->subject, "");
+	kept = parser_new(parser, struct perch_error);
+	if (spec && kept) {
+		kept->code = cause->code;
+		kept->message = parser_printf(parser, "%s", cause->message);
+		spec->obstacle = kept;
+		spec->whole = spec->public.name;
+	}
+	perch_error_free(cause);
+	return parser_ok(parser);
+}
+
 static bool add_event(struct parser *parser, struct phrase *phrase, bool leads)
 {
 	struct perch_spec_list *list = parser->list;
@@ -92,8 +114,10 @@ static bool add_event(struct parser *parser, struct phrase *phrase, bool leads)
 	parser->subject = parser_printf(parser, "%s", phrase->head);
 	if (!parser->subject)
 		return false;
-	if (!resolve(parser, phrase) || !parser_ok(parser))
-		return false;
+	if (!resolve(parser, phrase) || !parser_ok(parser)) {
+		list->specs.count = first;
+		return add_obstacle(parser);
+	}
 	for (size_t i = first; i < list->specs.count; i++)
 		if (!finish_spec(parser, list->specs.items[i], phrase, leads))
 			return false;
@@ -192,21 +216,36 @@ static bool parse_list(struct parser *parser, const char *text)
 	return true;
 }
 
-struct perch_spec_list *perch_spec_list_parse(const char *text,
-					      const struct perch_spec_options *options,
-					      struct perch_error **error)
+static struct perch_spec_list *parse(const char *text, const struct perch_spec_options *options,
+				     bool is_lenient, struct perch_error **error)
 {
 	struct perch_error *failure = NULL;
 	struct parser parser;
 
-	if (parser_init(&parser, options, &failure))
+	if (parser_init(&parser, options, &failure)) {
+		parser.is_lenient = is_lenient;
 		parse_list(&parser, text ?: "");
+	}
 	parser_finish(&parser);
 	if (!failure)
 		return parser.list;
 	perch_spec_list_free(parser.list);
 	fail_forward(error, failure);
 	return NULL;
+}
+
+struct perch_spec_list *perch_spec_list_parse(const char *text,
+					      const struct perch_spec_options *options,
+					      struct perch_error **error)
+{
+	return parse(text, options, false, error);
+}
+
+struct perch_spec_list *spec_list_parse_leniently(const char *text,
+						  const struct perch_spec_options *options,
+						  struct perch_error **error)
+{
+	return parse(text, options, true, error);
 }
 
 void perch_spec_list_free(struct perch_spec_list *list)

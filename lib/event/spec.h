@@ -36,7 +36,15 @@ struct spec {
 	 * site of a marker. They share this pointer, to the name of the whole.
 	 */
 	const char *whole;
+
+	/* Set only by spec_list_parse_leniently(), on a spec that has nothing else but its name. */
+	const struct perch_error *obstacle;
 };
+
+/* An event that is forbidden or unsupported here is no failure, but gets an obstacle. */
+struct perch_spec_list *spec_list_parse_leniently(const char *text,
+						  const struct perch_spec_options *options,
+						  struct perch_error **error);
 
 static inline const struct spec *spec_list_get(const struct perch_spec_list *list, size_t index)
 {

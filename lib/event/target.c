@@ -110,8 +110,7 @@ static bool resolve_cpus(struct target *target, const char *wanted, struct perch
 	return added;
 }
 
-/* The process of a task, or -1. */
-static pid_t find_process(pid_t tid, const char *noun, struct perch_error **error)
+pid_t find_process(pid_t tid, const char *noun, struct perch_error **error)
 {
 	static const char key[] = "\nTgid:";
 	char path[64], *status, *line;

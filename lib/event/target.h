@@ -28,6 +28,9 @@ bool target_resolve(struct target *target, const struct perch_target_options *op
 /* Appends the threads that its processes have started since. */
 bool target_rescan(struct target *target, struct perch_error **error);
 
+/* The process of a task, or -1. An error calls the task by `noun`. */
+pid_t find_process(pid_t tid, const char *noun, struct perch_error **error);
+
 /* Whether a list such as "0,2-3" has the CPU. */
 bool cpu_list_has(const char *list, int cpu);
 

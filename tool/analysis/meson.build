@@ -10,4 +10,6 @@ tool_sources += files(
   'source_text.c',
   'watch.c',
   'calls.c',
+  'counts.c',
+  'abilities.c',
 )

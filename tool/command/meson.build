@@ -10,4 +10,7 @@ tool_sources += files(
   'annotate.c',
   'watch.c',
   'trace.c',
+  'stat.c',
+  'list.c',
+  'doctor.c',
 )

@@ -12,4 +12,5 @@ tool_sources += files(
   'annotation.c',
   'watches.c',
   'calls.c',
+  'counts.c',
 )

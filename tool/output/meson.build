@@ -19,6 +19,8 @@ tool_sources += files(
   'log.c',
   'watches.c',
   'calls.c',
+  'counts.c',
+  'counts_text.c',
 )
 subdir('web')
 subdir('terminal')

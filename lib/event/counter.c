@@ -1,0 +1,189 @@
+/* The life of a set of counters. */
+#include "lib/event/counter.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "lib/base/error.h"
+#include "lib/base/options.h"
+#include "lib/event/follow.h"
+#include "lib/event/switches.h"
+
+#define ATTACH_ATTEMPTS 4
+
+static bool add_member(struct perch_counters *counters, struct map *seen, const struct spec *spec)
+{
+	/* Numbered from 1, since the map holds no zero. */
+	uintptr_t number = (uintptr_t)map_get(seen, (uintptr_t)spec->whole);
+
+	if (!number) {
+		number = counters->events.count + 1;
+		if (!array_extend(&counters->events, number) ||
+		    !map_put(seen, (uintptr_t)spec->whole, (void *)number))
+			return false;
+	}
+	return array_push(&counters->members, (struct member){spec, number - 1, spec->attr});
+}
+
+static bool list_events(struct perch_counters *counters, struct perch_error **error)
+{
+	const struct spec *spec;
+	struct map seen = {0};
+	size_t count = 0;
+
+	while ((spec = spec_list_get(counters->specs, count)) && add_member(counters, &seen, spec))
+		count++;
+	map_free(&seen);
+	counters->totals =
+		arena_alloc(&counters->arena, counters->events.count * sizeof(*counters->totals));
+	if (spec || !counters->totals)
+		return fail_memory(error);
+	array_for_each(member, &counters->members)
+		counters->totals[member->event] = (struct perch_count){
+			.name = member->spec->whole,
+			.unit = member->spec->public.unit,
+			.scale = member->spec->public.scale,
+			.pid = -1,
+			.tid = -1,
+			.cpu = -1,
+		};
+	return true;
+}
+
+static bool set_up(struct perch_counters *counters, const char *specs,
+		   const struct perch_target_options *target,
+		   const struct perch_counters_options *given, struct perch_error **error)
+{
+	struct perch_counters_options *options = &counters->options;
+
+	if (!options_copy(options, given, error) ||
+	    !target_resolve(&counters->target, target, error))
+		return false;
+	if (options->split > PERCH_SPLIT_CPU ||
+	    (options->split == PERCH_SPLIT_THREAD && !counters->target.threads.count))
+		return fail(error, PERCH_ERROR_USAGE,
+			    "cannot split these counts that way; split by CPU, or by thread if the "
+			    "target is a command or running tasks");
+	counters->specs = (options->keep_going ? spec_list_parse_leniently : perch_spec_list_parse)(
+		specs, options->specs, error);
+	counters->is_running = counters->target.awaits_exec;
+	return counters->specs && list_events(counters, error) && counters_attach(counters, error);
+}
+
+/*
+ * A thread that began during the attach may have inherited all, some or none of the counters,
+ * and there is no telling which.
+ */
+static bool attach_was_overtaken(struct perch_counters *counters)
+{
+	struct target *target = &counters->target;
+	size_t known = target->threads.count;
+
+	if (!target->inherit || target->awaits_exec || counters->follower ||
+	    (target->is_self && counters->switches))
+		return false;
+	return target_rescan(target, NULL) && target->threads.count > known;
+}
+
+struct perch_counters *perch_counters_open(const char *specs,
+					   const struct perch_target_options *target,
+					   const struct perch_counters_options *options,
+					   struct perch_error **error)
+{
+	for (int attempt = 1;; attempt++) {
+		struct perch_counters *counters = calloc(1, sizeof(*counters));
+		bool is_open;
+
+		if (!counters) {
+			fail_memory(error);
+			return NULL;
+		}
+		pthread_mutex_init(&counters->lock, NULL);
+		is_open = set_up(counters, specs, target, options, error);
+		if (is_open && (attempt == ATTACH_ATTEMPTS || !attach_was_overtaken(counters)))
+			return counters;
+		perch_counters_close(counters);
+		if (!is_open)
+			return NULL;
+	}
+}
+
+void perch_counters_close(struct perch_counters *counters)
+{
+	if (!counters)
+		return;
+	follower_stop(counters->follower);
+	switch_counter_close(counters->switches);
+	array_for_each(instance, &counters->instances)
+		counters_retire(counters, *instance);
+	counters_close_slow_fds(counters);
+	user_reads_free(counters->user_reads);
+	perch_error_free(counters->follower_error);
+	perch_spec_list_free(counters->specs);
+	target_free(&counters->target);
+	array_free(&counters->instances);
+	array_free(&counters->events);
+	array_free(&counters->members);
+	array_free(&counters->rows);
+	array_free(&counters->parts);
+	array_free(&counters->slow_fds);
+	map_free(&counters->rows_by_id);
+	map_free(&counters->followed);
+	arena_free(&counters->arena);
+	pthread_mutex_destroy(&counters->lock);
+	free(counters);
+}
+
+static bool control(int fd, unsigned long request)
+{
+	return fd < 0 || ioctl(fd, request, 0) == 0;
+}
+
+/* The clock runs inside the counter's time, so that it shows only real pauses. */
+bool instance_control(const struct instance *instance, unsigned long request)
+{
+	if (request == PERF_EVENT_IOC_ENABLE)
+		return control(instance->fd, request) && control(instance->clock_fd, request);
+	return control(instance->clock_fd, request) && control(instance->fd, request);
+}
+
+static bool set_running(struct perch_counters *counters, bool is_running,
+			struct perch_error **error)
+{
+	unsigned long request = is_running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+	int errnum = 0;
+
+	pthread_mutex_lock(&counters->lock);
+	counters->is_running = is_running;
+	if (counters->switches && !switch_counter_control(counters->switches, request))
+		errnum = errno;
+	array_for_each(instance, &counters->instances)
+		if (!instance_control(*instance, request))
+			errnum = errno;
+	pthread_mutex_unlock(&counters->lock);
+	return !errnum || fail_errno(error, errnum, NULL, "cannot %s the counters",
+				     is_running ? "start" : "stop");
+}
+
+bool perch_counters_start(struct perch_counters *counters, struct perch_error **error)
+{
+	return set_running(counters, true, error);
+}
+
+bool perch_counters_stop(struct perch_counters *counters, struct perch_error **error)
+{
+	return set_running(counters, false, error);
+}
+
+const struct perch_count *perch_counters_get(const struct perch_counters *counters, size_t index)
+{
+	return index < counters->events.count ? &counters->totals[index] : NULL;
+}
+
+const struct perch_count *perch_counters_get_part(const struct perch_counters *counters,
+						  size_t index, size_t part)
+{
+	if (index >= counters->events.count || part >= counters->parts.count)
+		return NULL;
+	return &counters->parts.items[part]->counts[index];
+}
