@@ -116,7 +116,8 @@ struct perch_event *file_add_event(struct perch_file *file, struct cursor stored
 			    "needs a newer perch");
 		return NULL;
 	}
-	return session_add_event(file->session, &attr, make_name(&attr.perf).text, &file->failure);
+	return session_draft_event(file->session, &attr, make_name(&attr.perf).text,
+				   &file->failure);
 }
 
 bool file_add_id(struct perch_file *file, struct perch_event *event, uint64_t id)

@@ -4,6 +4,7 @@
 #include "common/arena.h"
 #include "lib/file/reader.h"
 
+#define MAX_STRINGS_SIZE (256 << 10)
 #define MAX_FORMAT_BYTES (64 << 20)
 
 struct format {
@@ -67,6 +68,18 @@ static void give_format(struct perch_file *file, struct perch_event *event,
 			     event->name);
 }
 
+static const char *read_kernel_strings(struct perch_file *file, struct cursor data)
+{
+	struct cursor strings;
+
+	cursor_bytes(&data, cursor_u32(&data)); /* kallsyms, which is no longer stored here */
+	strings = cursor_slice(&data, cursor_u32(&data));
+	if (!cursor_left(&strings))
+		return NULL;
+	return session_string(file->session, (const char *)strings.next,
+			      MIN(cursor_left(&strings), MAX_STRINGS_SIZE));
+}
+
 static void skip_named_section(struct cursor *data)
 {
 	cursor_string(data);
@@ -77,6 +90,7 @@ bool file_load_formats(struct perch_file *file, struct cursor *data)
 {
 	const char *magic = cursor_bytes(data, strlen(TRACING_DATA_MAGIC));
 	struct catalogue catalogue = {0};
+	const char *strings;
 	bool big_endian;
 	int long_size;
 
@@ -92,6 +106,7 @@ bool file_load_formats(struct perch_file *file, struct cursor *data)
 	add_system(&catalogue, "ftrace", data);
 	for (uint32_t left = cursor_u32(data); left > 0 && !data->failed; left--)
 		add_system(&catalogue, cursor_string(data), data);
+	strings = read_kernel_strings(file, *data);
 
 	if (catalogue.out_of_memory)
 		file_out_of_memory(file);
@@ -100,8 +115,10 @@ bool file_load_formats(struct perch_file *file, struct cursor *data)
 		const struct format *format = map_get(&catalogue.by_id, event->attr.perf.config);
 
 		if (format && event->attr.perf.type == PERF_TYPE_TRACEPOINT && !event->tracepoint &&
-		    !file->failure)
+		    !file->failure) {
 			give_format(file, event, format, big_endian, long_size);
+			event->kernel_strings = strings;
+		}
 	}
 	map_free(&catalogue.by_id);
 	arena_free(&catalogue.arena);

@@ -74,12 +74,20 @@ static bool read_on(struct perch_file *file)
 	return more && !file->failure;
 }
 
+static void announce_events(struct perch_file *file)
+{
+	while (file->announced_events < file->events->events.count)
+		session_announce_event(file->events->events.items[file->announced_events++]);
+}
+
 static const struct perf_event_header *next_in_order(struct perch_file *file)
 {
 	const struct perf_event_header *header;
 
-	while (!(header = order_next(&file->order, file->all_read)) && !file->all_read)
+	while (!(header = order_next(&file->order, file->all_read)) && !file->all_read) {
 		file->all_read = !read_on(file);
+		announce_events(file);
+	}
 	return header;
 }
 
@@ -234,7 +242,7 @@ static void file_close(void *source)
 }
 
 /* Reads up to the kernel's first record, by when a pipe has described its events. */
-static bool start_reading(struct perch_file *file)
+static void start_reading(struct perch_file *file)
 {
 	file->translator.swap = file->status.foreign_byte_order = file->input.swap;
 	file->status.size_bytes = file->input.size;
@@ -245,7 +253,7 @@ static bool start_reading(struct perch_file *file)
 			     "that was read",
 			     file->input.compression);
 	if (!file_read_header(file))
-		return false;
+		return;
 	while (!file->order.runs_added && !file->all_read)
 		file->all_read = !read_on(file);
 	file_load_early_features(file);
@@ -254,7 +262,6 @@ static bool start_reading(struct perch_file *file)
 		file_refuse(file, PERCH_ERROR_FORMAT,
 			    "it describes no event, so it was cut short or damaged at its start; "
 			    "record it again");
-	return !file->failure;
 }
 
 struct perch_file *perch_file_open(struct perch_session *session, const char *path,
@@ -279,7 +286,9 @@ struct perch_file *perch_file_open(struct perch_session *session, const char *pa
 		file_close(file);
 		return NULL;
 	}
-	if (!start_reading(file)) {
+	start_reading(file);
+	announce_events(file);
+	if (file->failure) {
 		hand_over_failure(file, error);
 		return NULL;
 	}

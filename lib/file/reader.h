@@ -37,7 +37,7 @@ struct perch_file {
 	struct buffer early_names, early_groups;
 	struct buffer split_record; /* the parts so far of one that simpleperf split */
 	ARRAY(char *) former_names; /* which users may still hold */
-	size_t id_count, format_bytes;
+	size_t announced_events, id_count, format_bytes;
 
 	uint64_t malformed_records, unknown_records;
 	uint64_t lost_seen, lost_summed;

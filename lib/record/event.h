@@ -20,6 +20,12 @@ struct perch_event {
 	struct tracepoint *tracepoint; /* its parsed format, or NULL */
 	ARRAY(void *) cpu_data;	       /* the (event, CPU) pairs, by cpu + 1 */
 
+	/* Lines of `0xADDRESS : "text"` for the strings that a tracepoint points to; or NULL. */
+	const char *kernel_strings;
+	/* For the functions that a tracepoint prints. May give NULL. */
+	const struct perch_location *(*locate_in_kernel)(struct perch_session *session,
+							 uint64_t address);
+
 	bool stores_stack_end;	 /* see record_storage */
 	uint64_t kept_registers; /* the user registers that a writer keeps after unwinding */
 

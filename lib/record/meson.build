@@ -4,4 +4,5 @@ lib_sources += files(
   'print.c',
   'tracepoint.c',
   'encode.c',
+  'vet.c',
 )

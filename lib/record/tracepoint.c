@@ -29,7 +29,12 @@ static const char *parse_declaration(char *text, struct perch_field *field)
 	char *end = text + strlen(text), *bracket = strrchr(text, '['), *name;
 
 	if (bracket && end[-1] == ']') {
+		unsigned long count = strtoul(bracket + 1, NULL, 10);
+
 		field->storage = FIELD_ARRAY;
+		field->count = count && count <= field->size && field->size % count == 0
+				       ? (uint32_t)count
+				       : 0;
 		end = bracket;
 	}
 	if (strstr(text, "__data_loc "))
@@ -38,6 +43,8 @@ static const char *parse_declaration(char *text, struct perch_field *field)
 		field->storage = FIELD_REL_LOC;
 	else if (!field->size)
 		field->storage = FIELD_ARRAY;
+	if (field_is_dynamic(field))
+		field->count = 0;
 	*end = 0;
 	for (name = end; name > text && (isalnum((uint8_t)name[-1]) || name[-1] == '_'); name--)
 		continue;
@@ -102,7 +109,6 @@ bool event_set_format(struct perch_event *event, const char *system, const char 
 		tracepoint_free(tracepoint);
 		return false;
 	}
-	tracepoint->format_size = strlen(tracepoint->format);
 	event->tracepoint = tracepoint;
 	return true;
 }
@@ -157,7 +163,7 @@ const uint8_t *field_bytes(const struct perch_field *field, const struct perch_s
 	const uint8_t *bytes;
 
 	*size = field->size ? field->size : cursor_left(&cursor);
-	if (field->storage == FIELD_DATA_LOC || field->storage == FIELD_REL_LOC) {
+	if (field_is_dynamic(field)) {
 		uint32_t location = cursor_u32(&cursor);
 		size_t base = field->storage == FIELD_REL_LOC ? field->offset + field->size : 0;
 

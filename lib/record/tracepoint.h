@@ -15,6 +15,7 @@ enum field_storage {
 struct perch_field {
 	const char *name;
 	uint32_t offset, size;
+	uint32_t count; /* of the items of an array, if it is known */
 	enum field_storage storage;
 	bool is_signed, is_text, is_pointer;
 	bool swap;
@@ -22,7 +23,6 @@ struct perch_field {
 
 struct tracepoint {
 	const char *system, *format;
-	size_t format_size;
 	bool big_endian;
 	int long_size;
 	ARRAY(struct perch_field) fields;
@@ -30,12 +30,20 @@ struct tracepoint {
 	struct printer *printer; /* made on first use */
 };
 
+static inline bool field_is_dynamic(const struct perch_field *field)
+{
+	return field->storage == FIELD_DATA_LOC || field->storage == FIELD_REL_LOC;
+}
+
 /* The bytes of a field, or those that it points to. NULL if the sample does not hold them. */
 const uint8_t *field_bytes(const struct perch_field *field, const struct perch_sample *sample,
 			   size_t *size);
 
 const struct perch_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name,
 					   size_t length);
+
+/* Whether libtraceevent may be given what follows "print fmt: ". */
+bool print_format_is_safe(const struct tracepoint *tracepoint, const char *text);
 
 void tracepoint_free(struct tracepoint *tracepoint);
 void printer_free(struct printer *printer);

@@ -97,8 +97,20 @@ bool session_set_source(struct perch_session *session, const struct source_opera
 	return true;
 }
 
-struct perch_event *session_add_event(struct perch_session *session, const union attr *attr,
-				      const char *name, struct perch_error **error)
+static const struct perch_location *locate_in_kernel(struct perch_session *session,
+						     uint64_t address)
+{
+	struct perch_process *process = session->current.record.process;
+	struct locator locator;
+
+	if (!process)
+		return NULL;
+	locator = locator_for(process, PERCH_MODE_KERNEL);
+	return locate(&locator, address, true);
+}
+
+struct perch_event *session_draft_event(struct perch_session *session, const union attr *attr,
+					const char *name, struct perch_error **error)
 {
 	struct scope *scope = &session->scopes[PERCH_SCOPE_EVENT];
 	struct perch_event *event = scope_allocate(scope);
@@ -114,7 +126,22 @@ struct perch_event *session_add_event(struct perch_session *session, const union
 	event->index = session->events.events.count - 1;
 	event->name = copy;
 	event->attr = *attr;
-	scope_announce(scope, event, event_owner(event));
+	event->locate_in_kernel = locate_in_kernel;
+	return event;
+}
+
+void session_announce_event(struct perch_event *event)
+{
+	scope_announce(&event->session->scopes[PERCH_SCOPE_EVENT], event, event_owner(event));
+}
+
+struct perch_event *session_add_event(struct perch_session *session, const union attr *attr,
+				      const char *name, struct perch_error **error)
+{
+	struct perch_event *event = session_draft_event(session, attr, name, error);
+
+	if (event)
+		session_announce_event(event);
 	return event;
 }
 

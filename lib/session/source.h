@@ -24,6 +24,11 @@ bool session_set_source(struct perch_session *session, const struct source_opera
 struct perch_event *session_add_event(struct perch_session *session, const union attr *attr,
 				      const char *name, struct perch_error **error);
 
+/* The same in two steps, so that the hooks can see a name and a format that are learnt later. */
+struct perch_event *session_draft_event(struct perch_session *session, const union attr *attr,
+					const char *name, struct perch_error **error);
+void session_announce_event(struct perch_event *event);
+
 struct event_table *session_events(struct perch_session *session);
 struct module_set *session_modules(struct perch_session *session);
 
