@@ -17,6 +17,7 @@
 #include <perch/symbol.h>
 #include <perch/target.h>
 #include <perch/thread.h>
+#include <perch/wait.h>
 #include <perch/writer.h>
 
 #endif

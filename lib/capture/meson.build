@@ -16,4 +16,7 @@ lib_sources += files(
   'repeats.c',
   'ring.c',
   'tracker.c',
+  'blocked.c',
+  'peek.c',
+  'wakeups.c',
 )

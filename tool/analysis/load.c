@@ -1,6 +1,21 @@
 #include "tool/analysis/load.h"
 
 #include "tool/analysis/folded.h"
+#include "tool/analysis/locks.h"
+#include "tool/analysis/wall.h"
+
+static struct analysis *fitting_analysis(struct perch_session *session, struct importer *importer,
+					 struct profile *profile, struct time_range range)
+{
+	struct tracker *tracker;
+
+	if (!is_wall_session(session))
+		return samples_analysis(session, importer, profile, range);
+	tracker = tracker_new(session, importer, profile, range);
+	observe_wall(tracker);
+	observe_locks(tracker);
+	return &tracker->analysis;
+}
 
 static void load_recording(struct profile *profile, const char *path,
 			   const struct load_options *options)
@@ -9,7 +24,7 @@ static void load_recording(struct profile *profile, const char *path,
 	struct perch_session *session = open_recording(path, &options->session, &file);
 	struct importer *importer = importer_new(session, profile);
 
-	analyse_file(session, file, samples_analysis(session, importer, profile, options->range));
+	analyse_file(session, file, fitting_analysis(session, importer, profile, options->range));
 	importer_name_sites(importer, options->with_source);
 	importer_finish(importer);
 	importer_free(importer);

@@ -13,4 +13,6 @@ tool_sources += files(
   'fields.c',
   'probing.c',
   'call_probes.c',
+  'study.c',
+  'wall_events.c',
 )

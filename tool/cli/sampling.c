@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tool/base/fatal.h"
+#include "tool/cli/wall_events.h"
 
 #define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 #define MAX_STACK_BYTES 65528
@@ -106,7 +107,9 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 		PERCH_OPTIONS(capture,
 			      .ring_bytes =
 				      options->ring_size ? parse_ring_size(options->ring_size) : 0,
-			      .switches = options->switches, .data_mappings = options->addresses,
+			      .switches = options->switches || options->wall,
+			      /* Data mappings show which locks processes share. */
+			      .data_mappings = options->addresses || options->wall,
 			      .overwrite = options->overwrite),
 		&error);
 
@@ -119,5 +122,7 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 		if (!perch_capture_add(capture, options->events.items[i], &event, &error))
 			die_error(error);
 	}
+	if (options->wall)
+		wall_events_add(session, capture, run_target(run), event.stacks, event.stack_bytes);
 	return capture;
 }

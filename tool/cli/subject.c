@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "tool/base/fatal.h"
+#include "tool/model/idle.h"
 
 #define VIEWS "cpu|wall|offcpu"
 #define FIELD(name) offsetof(struct subject_options, name)
@@ -13,6 +14,8 @@ const struct option_spec view_option_specs[] = {
 	 "weigh by samples, by all time, or by time off the CPU (default wall if it was recorded)"},
 	{0, "event", "NAME", OPTION_TEXT, FIELD(event),
 	 "the event of the cpu view (default the first)"},
+	{0, "hide-idle", NULL, OPTION_FLAG, FIELD(hide_idle),
+	 "in the wall and offcpu views, leave out threads that only waited for work"},
 	{0},
 };
 
@@ -159,6 +162,8 @@ struct selection select_subject(struct profile *profile, const struct subject_op
 		die("there is no %s view: the recording does not say when threads were off the "
 		    "CPU; record with --wall",
 		    view_name(selection.view));
+	if (options->hide_idle)
+		hide_idle_threads(profile);
 	apply_filter(profile, &options->filter);
 	return selection;
 }

@@ -9,6 +9,7 @@
 
 struct subject_options {
 	const char *view, *event, *time;
+	bool hide_idle;
 	struct filter filter; /* as typed, with commas */
 };
 

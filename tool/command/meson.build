@@ -13,4 +13,6 @@ tool_sources += files(
   'stat.c',
   'list.c',
   'doctor.c',
+  'locks.c',
+  'sched.c',
 )

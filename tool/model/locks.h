@@ -24,7 +24,8 @@ struct lock_share {
 	uint64_t wait_ns;
 };
 
-/* What the releasing thread did while others waited. The parts add up to its wait_ns. */
+/* What the releasing thread did while others waited. The rest of its wait_ns is the time that
+ * the waiters it woke took to get a CPU. */
 struct lock_activity {
 	uint32_t stack;
 	uint8_t state; /* enum state */

@@ -13,4 +13,5 @@ tool_sources += files(
   'watches.c',
   'calls.c',
   'counts.c',
+  'idle.c',
 )

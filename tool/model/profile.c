@@ -172,6 +172,17 @@ void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns
 						(uint32_t)weights.samples}));
 }
 
+struct stack profile_user_stack(const struct profile *profile, uint32_t id)
+{
+	struct stack stack = profile_stack(profile, id);
+
+	for (; stack.depth; stack.sites++, stack.depth--)
+		if (profile->modules.items[profile->sites.items[*stack.sites].module].kind !=
+		    PERCH_MODULE_KERNEL)
+			break;
+	return stack;
+}
+
 void profile_stack_functions(const struct profile *profile, uint32_t id, id_list *functions)
 {
 	struct stack stack = profile_stack(profile, id);

@@ -180,6 +180,9 @@ static inline struct stack profile_stack(const struct profile *profile, uint32_t
 		words + 1, interner_key_size(&profile->stacks, id) / sizeof(*words) - 1, words[0]};
 }
 
+/* The same without the kernel's frames. */
+struct stack profile_user_stack(const struct profile *profile, uint32_t id);
+
 /* The functions of a stack, inlined ones too, outermost first. Replaces the list's contents. */
 typedef ARRAY(uint32_t) id_list;
 void profile_stack_functions(const struct profile *profile, uint32_t stack, id_list *functions);

@@ -21,6 +21,8 @@ tool_sources += files(
   'calls.c',
   'counts.c',
   'counts_text.c',
+  'locks.c',
+  'stints.c',
 )
 subdir('web')
 subdir('terminal')

@@ -1,0 +1,306 @@
+/* The sampler of blocked threads: a thread that makes the rounds of the targets. */
+#include <perch/slot.h>
+#include <perch/thread.h>
+#include <perch/wait.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "common/clock.h"
+#include "lib/base/error.h"
+#include "lib/capture/capture.h"
+#include "lib/capture/peek.h"
+#include "lib/record/encode.h"
+#include "lib/session/source.h"
+
+#define ROUND_NS (10 * NS_PER_MS)
+#define REST_PER_WORK 19 /* so that it takes at most a twentieth of a CPU */
+/* A reader that has lost records, or has only a part of them, learns of a long wait again. */
+#define REPEAT_NS NS_PER_SECOND
+
+struct watched {
+	struct target_thread thread;
+	uint64_t progress, sampled_ns; /* at its last sample */
+};
+
+typedef ARRAY(struct watched) watch_list;
+
+struct sampler {
+	struct perch_capture *capture;
+	struct perch_event *event;
+	struct map initial_tids;
+	pthread_t thread;
+	bool started;
+
+	pthread_mutex_t mutex;
+	pthread_cond_t stop_requested;
+	atomic_bool stopping;
+	watch_list newcomers;
+
+	/* The sampling thread's own. */
+	watch_list watched;
+	struct buffer record;
+	struct peek peek;
+};
+
+static void inject(struct sampler *sampler, struct target_thread thread, uint64_t began_ns)
+{
+	const struct peek *peek = &sampler->peek;
+	struct perch_event *event = sampler->event;
+	struct perch_registers registers = {PERF_SAMPLE_REGS_ABI_64, peek_register_mask(),
+					    peek->registers};
+	uint64_t now_ns = monotonic_ns();
+	struct perch_sample sample = {
+		.ip = peek->ip,
+		.period = 1,
+		.weight = now_ns - began_ns,
+		.user_registers = peek->ip ? &registers : NULL,
+		.user_stack = peek->stack,
+		.user_stack_size = peek->stack_size,
+	};
+	struct perch_record record = {
+		.kind = PERCH_RECORD_SAMPLE,
+		.mode = PERCH_MODE_USER,
+		.time_ns = now_ns,
+		.pid = thread.pid,
+		.tid = thread.tid,
+		.cpu = -1,
+		.event = event,
+		.sample = &sample,
+	};
+
+	sampler->record.size = 0;
+	record_encode(&sampler->record, &event->attr.perf, event->ids.items[0], &record, 0);
+	if (sampler->record.failed)
+		buffer_free(&sampler->record);
+	else
+		capture_inject(sampler->capture, event, (const void *)sampler->record.bytes);
+}
+
+static enum peek_result sample(struct sampler *sampler, struct target_thread thread)
+{
+	uint64_t began_ns = monotonic_ns();
+	enum peek_result result = peek_thread(thread, &sampler->peek);
+
+	if (result == PEEK_BLOCKED)
+		inject(sampler, thread, began_ns);
+	return result;
+}
+
+/* False if the thread has gone. */
+static bool visit(struct sampler *sampler, struct watched *watched)
+{
+	uint64_t progress = peek_progress(watched->thread), now_ns = monotonic_ns();
+	enum peek_result result;
+
+	if (progress && progress == watched->progress && now_ns - watched->sampled_ns < REPEAT_NS)
+		return true;
+	result = sample(sampler, watched->thread);
+	if (result == PEEK_BLOCKED)
+		*watched = (struct watched){watched->thread, progress, now_ns};
+	return result != PEEK_GONE;
+}
+
+static void make_round(struct sampler *sampler)
+{
+	watch_list *list = &sampler->watched;
+
+	for (size_t i = 0; i < list->count && !sampler->stopping;)
+		if (visit(sampler, &list->items[i]))
+			i++;
+		else
+			list->items[i] = list->items[--list->count];
+}
+
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* Then takes on the threads that have appeared. False if it is time to stop. */
+static bool rest(struct sampler *sampler, uint64_t ns)
+{
+	uint64_t end_ns = monotonic_ns() + ns;
+	struct timespec end = {(time_t)(end_ns / NS_PER_SECOND), (long)(end_ns % NS_PER_SECOND)};
+	watch_list *newcomers = &sampler->newcomers;
+
+	pthread_mutex_lock(&sampler->mutex);
+	while (ns && !sampler->stopping &&
+	       pthread_cond_timedwait(&sampler->stop_requested, &sampler->mutex, &end) == 0)
+		;
+	while (newcomers->count &&
+	       array_push(&sampler->watched, newcomers->items[newcomers->count - 1]))
+		newcomers->count--;
+	pthread_mutex_unlock(&sampler->mutex);
+	return !sampler->stopping;
+}
+
+static void *run(void *context)
+{
+	struct sampler *sampler = context;
+
+	pthread_setname_np(pthread_self(), "perch-blocked");
+	for (uint64_t rest_ns = 0; rest(sampler, rest_ns) && !capture_is_over(sampler->capture);) {
+		uint64_t before_ns = own_cpu_ns();
+
+		make_round(sampler);
+		rest_ns = MAX(ROUND_NS, (own_cpu_ns() - before_ns) * REST_PER_WORK);
+	}
+	return NULL;
+}
+
+static bool watch(struct sampler *sampler, struct target_thread thread)
+{
+	bool added;
+
+	pthread_mutex_lock(&sampler->mutex);
+	added = array_push(&sampler->newcomers, (struct watched){thread});
+	pthread_mutex_unlock(&sampler->mutex);
+	return added;
+}
+
+static void meet_thread(void *data, const struct perch_owner *owner, void *context)
+{
+	struct sampler *sampler = context;
+	const struct target *target = capture_target(sampler->capture);
+	struct target_thread thread = {perch_process_pid(perch_thread_process(owner->thread)),
+				       perch_thread_tid(owner->thread)};
+
+	if (thread.tid <= 0 || map_remove(&sampler->initial_tids, (uint64_t)thread.tid))
+		return;
+	if (target->inherit || !target->threads.count ||
+	    (target->awaits_exec && thread.tid == target->threads.items[0].tid))
+		watch(sampler, thread);
+}
+
+/* Threads that already run are not left until the session meets them. A command is still ours. */
+static bool watch_initial_threads(struct sampler *sampler)
+{
+	const struct target *target = capture_target(sampler->capture);
+
+	if (target->awaits_exec)
+		return true;
+	array_for_each(thread, &target->threads) {
+		if (!map_put(&sampler->initial_tids, (uint64_t)thread->tid, sampler) ||
+		    !watch(sampler, *thread))
+			return false;
+	}
+	/* The session meets a process's first thread even where only others are targets. */
+	array_for_each(thread, &target->threads)
+		if (!map_put(&sampler->initial_tids, (uint64_t)thread->pid, sampler))
+			return false;
+	return true;
+}
+
+static bool start(void *context, struct perch_error **error)
+{
+	struct sampler *sampler = context;
+	sigset_t all, before;
+	int cause;
+
+	if (!sampler->event)
+		return true;
+	if (!watch_initial_threads(sampler))
+		return fail_memory(error);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	cause = pthread_create(&sampler->thread, NULL, run, sampler);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	sampler->started = cause == 0;
+	return sampler->started ||
+	       fail_errno(error, cause, NULL, "cannot start the sampler of blocked threads");
+}
+
+static void stop(struct sampler *sampler)
+{
+	if (!sampler->started)
+		return;
+	pthread_mutex_lock(&sampler->mutex);
+	sampler->stopping = true;
+	pthread_cond_signal(&sampler->stop_requested);
+	pthread_mutex_unlock(&sampler->mutex);
+	pthread_join(sampler->thread, NULL);
+	sampler->started = false;
+}
+
+/* If every thread is blocked, nothing but a last sample tells how long the capture lasted. */
+static void finish(void *context)
+{
+	struct sampler *sampler = context;
+
+	stop(sampler);
+	array_for_each(watched, &sampler->watched)
+		if (sample(sampler, watched->thread) == PEEK_BLOCKED)
+			return;
+}
+
+static void close_sampler(void *context)
+{
+	struct sampler *sampler = context;
+
+	stop(sampler);
+	pthread_cond_destroy(&sampler->stop_requested);
+	map_free(&sampler->initial_tids);
+	array_free(&sampler->newcomers);
+	array_free(&sampler->watched);
+	buffer_free(&sampler->record);
+	free(sampler);
+}
+
+static struct sampler *sampler_new(struct perch_capture *capture)
+{
+	struct sampler *sampler = calloc(1, sizeof(*sampler));
+	struct capture_companion companion = {
+		.start = start, .finish = finish, .close = close_sampler, .context = sampler};
+	pthread_condattr_t attributes;
+
+	if (!sampler)
+		return NULL;
+	sampler->capture = capture;
+	sampler->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->stop_requested, &attributes);
+	pthread_condattr_destroy(&attributes);
+	if (capture_add_companion(capture, companion))
+		return sampler;
+	close_sampler(sampler);
+	return NULL;
+}
+
+struct perch_event *perch_capture_add_blocked(struct perch_capture *capture,
+					      struct perch_error **error)
+{
+	struct sampler *sampler = sampler_new(capture);
+	uint64_t mask = peek_register_mask();
+	union attr attr = {
+		.perf = {
+			.type = PERF_TYPE_SOFTWARE,
+			.size = PERF_ATTR_SIZE_VER5,
+			.config = PERF_COUNT_SW_DUMMY,
+			.sample_period = 1,
+			.sample_type = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_CALLCHAIN |
+				       (mask ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
+			.sample_regs_user = mask,
+			.sample_stack_user = mask ? PEEK_STACK_BYTES : 0,
+			.exclude_kernel = true,
+			.exclude_callchain_user = true,
+		}};
+
+	if (!sampler) {
+		fail_memory(error);
+		return NULL;
+	}
+	if (!perch_session_reserve(capture_session(capture), PERCH_SCOPE_THREAD, 1,
+				   PERCH_OPTIONS(slot, .created = meet_thread, .context = sampler),
+				   error)
+		     .offset)
+		return NULL;
+	sampler->event = capture_add_synthetic(capture, &attr, PERCH_BLOCKED_EVENT, error);
+	if (sampler->event)
+		sampler->event->kept_registers = mask;
+	return sampler->event;
+}

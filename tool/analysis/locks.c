@@ -1,0 +1,471 @@
+#include "tool/analysis/locks.h"
+
+#include <inttypes.h>
+
+#include "tool/analysis/futex_words.h"
+#include "tool/analysis/ledger.h"
+#include "tool/base/fatal.h"
+#include "tool/base/text.h"
+
+enum { GLIBC_CONDITION_SIZE = 48 };
+
+#define NO_BLAME SIZE_MAX
+
+enum phase {
+	PHASE_NONE,
+	PHASE_LEAVING, /* it is in a futex wait, and about to leave its CPU */
+	PHASE_BLOCKED,
+	PHASE_WOKEN, /* the wait lasts until it has a CPU again */
+};
+
+struct release {
+	uint64_t time_ns; /* 0 if there was none */
+	struct futex_wait call;
+	uint32_t stack;
+	struct account *account; /* NULL if nobody has waited there */
+	size_t blame;
+};
+
+struct lock_task {
+	struct waiter waiter;
+	struct task *task;
+	enum phase phase;
+	uint32_t stack;
+	struct account *account; /* of its latest wait */
+	bool any_of_several;	 /* futex_waitv: the wake-up tells which lock it was */
+	bool requeued;
+	size_t blame; /* that pays for it from paid_ns on, or NO_BLAME */
+	uint64_t paid_ns;
+	struct release release;
+	history history;
+};
+
+struct stack_clues {
+	bool known;
+	struct lock_clues clues;
+};
+
+typedef ARRAY(struct account *) account_list;
+
+struct locks {
+	struct observer observer;
+	struct tracker *tracker;
+	struct futex_words *words;
+	struct ledger ledger;
+	ARRAY(struct lock_task *) tasks;
+	ARRAY(struct stack_clues) clues;
+	account_list by_word;
+	struct map by_lock; /* by the word of a lock's address, and its kind */
+	struct map blocked; /* tasks, by id */
+	uint64_t now_ns;    /* never goes back, though records may */
+	uint64_t unseen_waits, unseen_ns;
+};
+
+static struct lock_task *own(struct locks *locks, struct task *task)
+{
+	struct lock_task **mine;
+
+	must(array_extend(&locks->tasks, (size_t)task->id + 1));
+	mine = &locks->tasks.items[task->id];
+	if (!*mine) {
+		*mine = allocate(struct lock_task, 1);
+		(*mine)->task = task;
+	}
+	return *mine;
+}
+
+static uint64_t clip(const struct locks *locks, uint64_t time_ns)
+{
+	return tasks_clip(&locks->tracker->tasks, time_ns);
+}
+
+static struct lock_clues clues_of(struct locks *locks, uint32_t stack)
+{
+	struct stack_clues *cached;
+
+	if (stack == NO_ID)
+		return (struct lock_clues){LOCK_FUTEX};
+	must(array_extend(&locks->clues, (size_t)stack + 1));
+	cached = &locks->clues.items[stack];
+	if (!cached->known)
+		*cached = (struct stack_clues){
+			true, find_lock_clues(locks->ledger.importer,
+					      profile_stack(locks->ledger.profile, stack))};
+	return cached->clues;
+}
+
+/* The functions below take addresses to be those of the current record's process. */
+static uint32_t word_at(struct locks *locks, uint64_t address, uint32_t operation)
+{
+	return futex_word(locks->words, locks->tracker->record->process, address,
+			  operation & FUTEX_PRIVATE_FLAG);
+}
+
+static struct account **account_at(struct locks *locks, struct futex_wait call)
+{
+	uint32_t word = word_at(locks, call.address, call.operation);
+
+	must(array_extend(&locks->by_word, (size_t)word + 1));
+	return &locks->by_word.items[word];
+}
+
+static struct account *open_account(struct locks *locks, uint64_t address, enum lock_kind kind,
+				    bool glibc)
+{
+	const struct perch_record *record = locks->tracker->record;
+	struct lock lock = {.address = address, .pid = record->pid, .kind = kind};
+	uint64_t offset = 0;
+	const char *name =
+		address ? perch_process_variable(record->process, address, &offset) : NULL;
+
+	/* Where its words lie depends on the version, but one that ends here starts the variable.
+	 */
+	if (name && glibc && kind == LOCK_CONDITION && offset < GLIBC_CONDITION_SIZE) {
+		lock.address -= offset;
+		offset = 0;
+	}
+	if (name && offset)
+		name = must(arena_printf(&locks->ledger.arena, "%s+0x%" PRIx64, name, offset));
+	lock.name = profile_string(locks->ledger.profile, name);
+	return ledger_open_account(&locks->ledger, lock);
+}
+
+static struct account *find_account(struct locks *locks, struct lock_clues clues,
+				    struct futex_wait call)
+{
+	enum lock_kind kind = lock_kind_of(clues, call);
+	struct account *account = *account_at(locks, call);
+
+	/* Only a different kind shows that the memory has been reused for another lock. */
+	if (account && account->lock.kind == LOCK_FUTEX)
+		account->lock.kind = kind;
+	if (!account || (kind != LOCK_FUTEX && kind != account->lock.kind)) {
+		uint64_t address = lock_address_of(clues, kind, call);
+		uint64_t key = (uint64_t)kind << 32 | word_at(locks, address, call.operation);
+
+		account = map_get(&locks->by_lock, key);
+		if (!account) {
+			account = open_account(locks, address, kind, clues.glibc);
+			must(map_put(&locks->by_lock, key, account));
+		}
+		*account_at(locks, call) = account;
+	}
+	account->lock.shared |= account->lock.pid != locks->tracker->record->pid;
+	return account;
+}
+
+/* Waits whose address is unknown are gathered by their stack. */
+static struct account *account_of_stack(struct locks *locks, uint32_t stack)
+{
+	uint64_t key = ~(uint64_t)stack;
+	struct account *account = map_get(&locks->by_lock, key);
+
+	if (!account) {
+		account = open_account(locks, 0, clues_of(locks, stack).kind, false);
+		must(map_put(&locks->by_lock, key, account));
+	}
+	return account;
+}
+
+static void block(struct locks *locks, struct lock_task *mine, uint64_t time_ns)
+{
+	mine->phase = PHASE_BLOCKED;
+	mine->blame = NO_BLAME;
+	waiter_block(&mine->waiter, mine->account, MIN(clip(locks, time_ns), locks->now_ns));
+	must(map_put(&locks->blocked, mine->task->id, mine));
+}
+
+static void unblock(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
+{
+	mine->phase = PHASE_WOKEN;
+	mine->paid_ns = waiter_unblock(&mine->waiter, clip(locks, time_ns), owed);
+	map_remove(&locks->blocked, mine->task->id);
+}
+
+/* A holder is to blame for a wait that timed out; whoever signals a condition later is not. */
+static bool has_holder(const struct account *account)
+{
+	return account->lock.kind == LOCK_MUTEX || account->lock.kind == LOCK_RWLOCK;
+}
+
+static void end_wait(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
+{
+	uint64_t end_ns;
+
+	if (mine->phase == PHASE_BLOCKED)
+		unblock(locks, mine, time_ns, owed);
+	mine->phase = PHASE_NONE;
+	end_ns = MAX(clip(locks, time_ns), mine->paid_ns);
+	if (end_ns == mine->waiter.start_ns)
+		return;
+	ledger_add_wait(&locks->ledger, mine->account, mine->stack, mine->task->thread,
+			end_ns - mine->waiter.start_ns);
+	if (mine->blame != NO_BLAME)
+		mine->account->lock.blame.items[mine->blame].release.wait_ns +=
+			end_ns - mine->paid_ns;
+}
+
+static bool is_wait(uint32_t operation)
+{
+	uint32_t command = operation & FUTEX_CMD_MASK;
+
+	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+	       command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+static void add_wait(struct locks *locks, struct task *task, const struct syscall *call)
+{
+	struct futex_wait wait = {call->arguments[0], (uint32_t)call->arguments[1],
+				  (uint32_t)call->arguments[2]};
+	struct lock_task *mine;
+
+	if (call->kind == SYSCALL_FUTEX_WAIT)
+		wait.operation = FUTEX_WAIT;
+	if (call->kind == SYSCALL_FUTEX && call->has_arguments && !is_wait(wait.operation))
+		return;
+	mine = own(locks, task);
+	if (mine->phase == PHASE_BLOCKED || mine->phase == PHASE_WOKEN)
+		return;
+	mine->stack = ledger_plain_stack(&locks->ledger, task->stack);
+	mine->requeued = false;
+	mine->any_of_several = call->kind == SYSCALL_FUTEX_WAITV || !call->has_arguments;
+	mine->account = mine->any_of_several
+				? account_of_stack(locks, mine->stack)
+				: find_account(locks, clues_of(locks, mine->stack), wait);
+	mine->phase = PHASE_LEAVING;
+	if (task->state == STATE_BLOCKED)
+		block(locks, mine, task->since_ns);
+}
+
+static size_t blame(struct locks *locks, struct lock_task *releaser, struct account *account,
+		    uint64_t ns, uint64_t since_ns)
+{
+	const struct release *release = &releaser->release;
+	size_t place =
+		ledger_blame(&locks->ledger, account,
+			     (struct lock_share){ledger_plain_stack(&locks->ledger, release->stack),
+						 releaser->task->thread, 1, ns});
+
+	ledger_explain(&locks->ledger, account, place, ns, &releaser->history, since_ns,
+		       release->time_ns);
+	return place;
+}
+
+static void release_word(struct locks *locks, struct lock_task *mine, struct futex_wait call)
+{
+	struct account *account = *account_at(locks, call);
+	uint64_t since_ns, ns;
+
+	if (!account)
+		return;
+	account->released_by_waiter |= mine->account == account;
+	ns = account_release(account, locks->now_ns, &since_ns);
+	if (ns) {
+		mine->release.account = account;
+		mine->release.blame = blame(locks, mine, account, ns, since_ns);
+	}
+}
+
+/* The kernel wakes the first few waiters, and moves the next to another word. */
+static void requeue(struct locks *locks, struct account *from, struct futex_wait to, uint32_t woken,
+		    uint32_t moved)
+{
+	struct waiter *waiter = from->first;
+	struct account *target = *account_at(locks, to);
+
+	for (; waiter && woken; woken--)
+		waiter = waiter->next;
+	if (waiter && moved && !target)
+		target = find_account(locks, (struct lock_clues){LOCK_MUTEX}, to);
+	for (struct waiter *next; waiter && moved && target != from; waiter = next, moved--) {
+		struct lock_task *mine = CONTAINER_OF(waiter, struct lock_task, waiter);
+
+		next = waiter->next;
+		end_wait(locks, mine, locks->now_ns, false);
+		mine->account = target;
+		mine->requeued = true;
+		block(locks, mine, locks->now_ns);
+	}
+}
+
+static uint64_t argument(const struct locks *locks, enum role_field field)
+{
+	uint64_t value = 0;
+
+	role_integer(locks->tracker->role, field, locks->tracker->record->sample, &value);
+	return value;
+}
+
+static void add_release(struct locks *locks, struct task *task)
+{
+	struct futex_wait call = {argument(locks, FIELD_UADDR), (uint32_t)argument(locks, FIELD_OP),
+				  (uint32_t)argument(locks, FIELD_VAL)};
+	struct futex_wait second = {argument(locks, FIELD_UADDR2), call.operation};
+	uint32_t command = call.operation & FUTEX_CMD_MASK;
+	uint32_t moved = (uint32_t)argument(locks, FIELD_UTIME);
+	struct lock_task *mine = own(locks, task);
+	struct account *account;
+
+	if (is_wait(call.operation) || command == FUTEX_TRYLOCK_PI)
+		return;
+	mine->release = (struct release){locks->now_ns, call, locks->tracker->stack};
+	if (command == FUTEX_WAKE_OP)
+		release_word(locks, mine, second);
+	release_word(locks, mine, call);
+	account = *account_at(locks, call);
+	if (account && (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE))
+		requeue(locks, account, second, call.value, moved);
+	/* Here even the first is moved, unless the mutex is free. */
+	else if (account && command == FUTEX_CMP_REQUEUE_PI)
+		requeue(locks, account, second, 0, MAX(moved, moved + 1));
+}
+
+/* The release that the current record's thread is making, if the record is a wake-up of its own. */
+static struct lock_task *releaser_of(struct locks *locks, const struct lock_task *woken)
+{
+	const struct tracker *tracker = locks->tracker;
+	struct lock_task *waker;
+
+	if (woken->task->waker.kind != WAKER_THREAD || !tracker->task ||
+	    tracker->task == woken->task)
+		return NULL;
+	waker = own(locks, tracker->task);
+	return waker->release.time_ns > woken->waiter.start_ns ? waker : NULL;
+}
+
+static void wake(struct locks *locks, struct lock_task *mine)
+{
+	struct lock_task *releaser = releaser_of(locks, mine);
+	const struct release *release = releaser ? &releaser->release : NULL;
+
+	if (release && mine->any_of_several) {
+		struct futex_wait call = {release->call.address,
+					  release->call.operation & FUTEX_PRIVATE_FLAG};
+
+		unblock(locks, mine, mine->task->since_ns, false);
+		mine->account = find_account(
+			locks, (struct lock_clues){clues_of(locks, mine->stack).kind}, call);
+		mine->paid_ns = release->time_ns;
+		mine->blame =
+			blame(locks, releaser, mine->account,
+			      release->time_ns - mine->waiter.start_ns, mine->waiter.start_ns);
+	} else if (release && release->account == mine->account) {
+		unblock(locks, mine, mine->task->since_ns, false);
+		mine->blame = release->blame;
+	} else {
+		unblock(locks, mine, mine->task->since_ns, has_holder(mine->account));
+		/* The call that was to move it has woken it. */
+		if (mine->requeued && mine->task->waker.kind == WAKER_THREAD &&
+		    mine->waiter.start_ns >= mine->account->released_ns)
+			mine->phase = PHASE_NONE;
+	}
+}
+
+static void add_change(struct observer *observer, struct task *task, enum state before)
+{
+	struct locks *locks = (struct locks *)observer;
+	struct lock_task *mine =
+		task->id < locks->tasks.count ? locks->tasks.items[task->id] : NULL;
+
+	if (!mine)
+		return;
+	locks->now_ns = MAX(locks->now_ns, clip(locks, task->since_ns));
+	if (task->life == TASK_ENDED)
+		array_free(&mine->history);
+	if (mine->phase == PHASE_LEAVING && task->state == STATE_BLOCKED)
+		block(locks, mine, task->since_ns);
+	else if (mine->phase == PHASE_LEAVING)
+		mine->phase = PHASE_NONE;
+	else if (mine->phase == PHASE_BLOCKED && task->state == STATE_RUNQUEUE)
+		wake(locks, mine);
+	else if (mine->phase != PHASE_NONE)
+		end_wait(locks, mine, task->since_ns,
+			 task->state == STATE_RUNNING && has_holder(mine->account));
+}
+
+static void add_span(struct observer *observer, struct task *task, struct span span)
+{
+	struct locks *locks = (struct locks *)observer;
+
+	if (span.state == STATE_BLOCKED && task->stack == NO_ID) {
+		locks->unseen_waits++;
+		locks->unseen_ns += span.end_ns - span.start_ns;
+	}
+	if (locks->by_lock.count && locks->tracker->roles.present[ROLE_FUTEX_CALL])
+		history_add(&own(locks, task)->history, span,
+			    span.state == STATE_RUNNING && task->stack_is_wait ? NO_ID
+									       : task->stack);
+}
+
+/* A release may be among the lost, so nothing that is owed now may fall on the next one. */
+static void add_loss(struct locks *locks)
+{
+	ARRAY(struct lock_task *) waiting = {0};
+
+	map_for_each(entry, &locks->blocked)
+		must(array_push(&waiting, (struct lock_task *)entry->value));
+	array_for_each(mine, &waiting) {
+		uint64_t since_ns;
+
+		task_settle(&locks->tracker->tasks, (*mine)->task);
+		account_release((*mine)->account, locks->now_ns, &since_ns);
+	}
+	array_free(&waiting);
+}
+
+static void add_record(struct observer *observer, struct task *task,
+		       const struct perch_record *record)
+{
+	struct locks *locks = (struct locks *)observer;
+	const struct tracker *tracker = locks->tracker;
+
+	locks->now_ns = MAX(locks->now_ns, clip(locks, record->time_ns));
+	if (record->kind == PERCH_RECORD_LOST)
+		add_loss(locks);
+	else if (record->kind != PERCH_RECORD_SAMPLE)
+		futex_words_follow(locks->words, record);
+	else if (task && tracker->role->role == ROLE_FUTEX_CALL)
+		add_release(locks, task);
+	else if (task && tracker->call.name && tracker->call.kind != SYSCALL_OTHER)
+		add_wait(locks, task, &tracker->call);
+}
+
+static void finish(struct observer *observer)
+{
+	struct locks *locks = (struct locks *)observer;
+
+	if (locks->unseen_waits && !locks->tracker->roles.present[ROLE_LEAVING])
+		profile_note(locks->ledger.profile, PERCH_NOTE_DEGRADED, "waits-unseen",
+			     must(arena_printf(
+				     &locks->ledger.arena,
+				     "%s waits, %s in all, have no stack, and count under no lock",
+				     count_text(locks->unseen_waits).text,
+				     duration_text(locks->unseen_ns).text)));
+	ledger_close(&locks->ledger);
+	array_for_each(mine, &locks->tasks)
+		free(*mine);
+	array_free(&locks->tasks);
+	array_free(&locks->clues);
+	array_free(&locks->by_word);
+	map_free(&locks->by_lock);
+	map_free(&locks->blocked);
+	futex_words_free(locks->words);
+	free(locks);
+}
+
+void observe_locks(struct tracker *tracker)
+{
+	struct locks *locks = allocate(struct locks, 1);
+
+	*locks = (struct locks){
+		.observer = {.span = add_span,
+			     .change = add_change,
+			     .record = add_record,
+			     .finish = finish},
+		.tracker = tracker,
+		.words = futex_words_new(tracker->session),
+		.ledger = {tracker->importer, tracker->profile},
+	};
+	tracker->wants_stacks = true;
+	tracker_observe(tracker, &locks->observer);
+}

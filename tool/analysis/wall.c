@@ -1,0 +1,198 @@
+#include "tool/analysis/wall.h"
+
+#include "tool/base/fatal.h"
+
+/* Running time waits here for the thread's next CPU sample. */
+struct wall_task {
+	uint64_t unplaced_ns, unplaced_since_ns;
+	size_t losses_seen;
+	bool sampled;
+	struct entry_key last_sample;
+	size_t intervals_end; /* one past its latest in the timeline */
+};
+
+struct wall {
+	struct observer observer;
+	struct tracker *tracker;
+	struct profile *profile;
+	ARRAY(struct wall_task) tasks;
+	uint32_t no_stack;
+	size_t losses;
+};
+
+static struct wall_task *own(struct wall *wall, const struct task *task)
+{
+	must(array_extend(&wall->tasks, (size_t)task->id + 1));
+	return &wall->tasks.items[task->id];
+}
+
+static struct entry_key time_key(const struct wall *wall, const struct task *task, enum state state,
+				 uint32_t stack)
+{
+	return (struct entry_key){
+		.stack = stack == NO_ID ? wall->no_stack : stack,
+		.thread = task->thread,
+		.cpu = wall->profile->keep_cpus ? task->cpu : -1,
+		.state = state,
+	};
+}
+
+static void add_interval(struct wall *wall, const struct task *task, struct span span)
+{
+	struct wall_task *mine = own(wall, task);
+	struct interval *last = mine->intervals_end
+					? &wall->profile->intervals.items[mine->intervals_end - 1]
+					: NULL;
+	bool running = span.state == STATE_RUNNING;
+	struct interval interval = {
+		span.start_ns,
+		span.end_ns,
+		task->thread,
+		running ? NO_ID : task->stack,
+		running ? task->cpu : -1,
+		span.state,
+	};
+
+	if (last && last->state == interval.state && last->thread == interval.thread &&
+	    last->stack == interval.stack && last->cpu == interval.cpu &&
+	    last->end_ns == interval.start_ns) {
+		last->end_ns = interval.end_ns;
+		return;
+	}
+	must(array_push(&wall->profile->intervals, interval));
+	mine->intervals_end = wall->profile->intervals.count;
+}
+
+static void place(struct wall *wall, struct wall_task *mine, struct entry_key key)
+{
+	if (mine->unplaced_ns)
+		profile_add(wall->profile, key, mine->unplaced_since_ns,
+			    (struct weights){.time_ns = mine->unplaced_ns});
+	mine->unplaced_ns = 0;
+}
+
+static void add_span(struct observer *observer, struct task *task, struct span span)
+{
+	struct wall *wall = (struct wall *)observer;
+	uint64_t ns = span.end_ns - span.start_ns;
+
+	if (span.state == STATE_RUNNING) {
+		struct wall_task *mine = own(wall, task);
+
+		if (!mine->unplaced_ns) {
+			mine->unplaced_since_ns = span.start_ns;
+			mine->losses_seen = wall->losses;
+		}
+		mine->unplaced_ns += ns;
+	} else {
+		profile_add(wall->profile, time_key(wall, task, span.state, task->stack),
+			    span.start_ns, (struct weights){.time_ns = ns});
+	}
+	if (wall->profile->keep_timeline)
+		add_interval(wall, task, span);
+}
+
+static void add_change(struct observer *observer, struct task *task, enum state before)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	if (task->life == TASK_ENDED) {
+		struct wall_task *mine = own(wall, task);
+
+		place(wall, mine,
+		      mine->sampled && mine->losses_seen == wall->losses
+			      ? mine->last_sample
+			      : time_key(wall, task, STATE_RUNNING, NO_ID));
+	} else if (task->state == STATE_RUNQUEUE && task->waker.kind == WAKER_THREAD &&
+		   wall->profile->keep_timeline &&
+		   tasks_in_range(&wall->tracker->tasks, task->since_ns)) {
+		must(array_push(
+			&wall->profile->wakeups,
+			((struct wakeup){task->since_ns, task->waker.thread, task->thread})));
+	}
+}
+
+/* Time is kept under the first event, so the clock comes first. The events of waits have no place.
+ */
+static void import_events(struct wall *wall)
+{
+	struct tracker *tracker = wall->tracker;
+	static const enum role order[] = {ROLE_CLOCK, ROLE_OTHER};
+
+	for (size_t pass = 0; pass < COUNT_OF(order); pass++)
+		for (size_t i = 0; i < tracker->roles.events.count; i++)
+			if (tracker->roles.events.items[i].role == order[pass])
+				import_event(tracker->importer,
+					     perch_session_event(tracker->session, i));
+}
+
+static void add_sample(struct wall *wall, const struct task *task,
+		       const struct perch_record *record)
+{
+	struct tracker *tracker = wall->tracker;
+	bool counted = tasks_in_range(&tracker->tasks, record->time_ns);
+	struct weights weights = {.samples = counted,
+				  .period = counted ? record->sample->period : 0};
+	struct entry_key key = {
+		.stack = tracker->stack,
+		.thread = task ? task->thread : import_thread(tracker->importer, record->thread),
+		.cpu = wall->profile->keep_cpus ? record->cpu : -1,
+		.event = (uint16_t)import_event(tracker->importer, record->event),
+		.mode = record->mode,
+	};
+
+	if (task && tracker->role->role == ROLE_CLOCK) {
+		struct wall_task *mine = own(wall, task);
+
+		/* The samples that would have taken this time may be among the lost. */
+		if (mine->losses_seen != wall->losses)
+			place(wall, mine, time_key(wall, task, STATE_RUNNING, NO_ID));
+		weights.time_ns = mine->unplaced_ns;
+		mine->unplaced_ns = 0;
+		mine->last_sample = key;
+		mine->sampled = true;
+	}
+	if (weights.samples || weights.time_ns)
+		profile_add(wall->profile, key, tasks_clip(&tracker->tasks, record->time_ns),
+			    weights);
+}
+
+static void add_record(struct observer *observer, struct task *task,
+		       const struct perch_record *record)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	if (record->kind == PERCH_RECORD_LOST)
+		wall->losses++;
+	else if (record->kind == PERCH_RECORD_SAMPLE && (wall->tracker->role->role == ROLE_CLOCK ||
+							 wall->tracker->role->role == ROLE_OTHER))
+		add_sample(wall, task, record);
+}
+
+static void finish(struct observer *observer)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	array_free(&wall->tasks);
+	free(wall);
+}
+
+void observe_wall(struct tracker *tracker)
+{
+	struct wall *wall = allocate(struct wall, 1);
+
+	*wall = (struct wall){
+		.observer = {.span = add_span,
+			     .change = add_change,
+			     .record = add_record,
+			     .finish = finish},
+		.tracker = tracker,
+		.profile = tracker->profile,
+		.no_stack = profile_add_stack(tracker->profile,
+					      (struct stack){.end = PERCH_STACK_NOT_RECORDED}),
+	};
+	import_events(wall);
+	tracker->profile->has_time = true;
+	tracker->wants_stacks = true;
+	tracker_observe(tracker, &wall->observer);
+}

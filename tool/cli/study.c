@@ -1,0 +1,78 @@
+#include "tool/cli/study.h"
+
+#include "tool/base/fatal.h"
+#include "tool/cli/sampling.h"
+#include "tool/cli/subject.h"
+#include "tool/cli/wall_events.h"
+
+const struct option_spec study_option_specs[] = {
+	{0, "time", "FROM,TO", OPTION_TEXT, offsetof(struct study_options, time),
+	 "only this span of a recording, such as 1.5s,3s or 10%,20%"},
+	{0},
+};
+
+static void open_live(struct study *study, bool with_stacks)
+{
+	struct perch_capture_options options = {.size = sizeof(options), .switches = true};
+	struct perch_error *error = NULL;
+
+	study->session = perch_session_new(NULL, &error);
+	if (!study->session)
+		die_error(error);
+	if (with_stacks) {
+		study->capture = sampling_open(study->session, study->run,
+					       &(struct sampling_options){.wall = true});
+		return;
+	}
+	study->capture =
+		perch_capture_open(study->session, run_target(study->run), &options, &error);
+	if (!study->capture)
+		die_error(error);
+	wall_events_add(study->session, study->capture, run_target(study->run), PERCH_STACKS_NONE,
+			0);
+}
+
+void study_open(struct study *study, const struct study_options *options,
+		const struct arguments *arguments, bool wants_stacks)
+{
+	struct time_range range = {0};
+
+	*study = (struct study){
+		.format = output_format(&options->output, profile_output_option_specs)};
+	study->profile.keep_timeline = format_needs_timeline(study->format);
+	if (target_given(&options->target, arguments)) {
+		if (options->input.paths.count || options->time)
+			die_usage("-i and --time are for a recording; give those, or a target to "
+				  "observe now");
+		study->run = run_new(&options->target, arguments);
+		open_live(study, wants_stacks || format_shows_profile(study->format));
+	} else {
+		if (options->target.duration_ns)
+			die_usage("--duration needs a target, such as -p PID; for a part of a "
+				  "recording, use --time");
+		range = subject_time_range(&(struct subject_options){.time = options->time},
+					   input_path(&options->input));
+		study->session = input_open(&options->input, &study->file);
+	}
+	study->importer = importer_new(study->session, &study->profile);
+	study->tracker = tracker_new(study->session, study->importer, &study->profile, range);
+}
+
+void study_run(struct study *study, bool with_source)
+{
+	if (study->run) {
+		struct analysis *companion = wall_companion(study->session);
+
+		companion->next = &study->tracker->analysis;
+		run_capture(study->run, study->session, study->capture, companion);
+	} else {
+		analyse_file(study->session, study->file, &study->tracker->analysis);
+	}
+	study->tracker = NULL;
+	importer_name_sites(study->importer, with_source);
+	importer_finish(study->importer);
+	importer_free(study->importer);
+	perch_session_free(study->session);
+	if (study->run)
+		study->status = run_finish(study->run);
+}

@@ -1,0 +1,49 @@
+/* A study of thread states, in a recording or in a live target: the frame of `sched` and `locks`.
+ */
+#ifndef TOOL_CLI_STUDY_H
+#define TOOL_CLI_STUDY_H
+
+#include "tool/analysis/tracker.h"
+#include "tool/cli/input.h"
+#include "tool/cli/output.h"
+#include "tool/cli/run.h"
+
+struct study_options {
+	struct input_options input;
+	struct target_options target;
+	struct output_options output;
+	const char *time;
+};
+
+extern const struct option_spec study_option_specs[]; /* --time */
+
+/* The groups of a command whose settings start with a struct study_options. */
+#define STUDY_OPTION_GROUPS                                                                   \
+	{"Input", input_option_specs, offsetof(struct study_options, input)},                 \
+		{"Input", study_option_specs, 0},                                             \
+		{"Or a target", target_option_specs, offsetof(struct study_options, target)}, \
+	{                                                                                     \
+		"Result", profile_output_option_specs, offsetof(struct study_options, output) \
+	}
+
+struct study {
+	enum format format;
+	struct profile profile;
+	struct tracker *tracker; /* for observers, until the study has run */
+	struct run *run;	 /* NULL for a recording */
+	int status;		 /* to exit with */
+
+	struct perch_session *session;
+	struct perch_file *file;
+	struct perch_capture *capture;
+	struct importer *importer;
+};
+
+/* A live target is spared the cost of stacks unless they are wanted, or the format shows them. */
+void study_open(struct study *study, const struct study_options *options,
+		const struct arguments *arguments, bool wants_stacks);
+
+/* Reads to the end, and closes all but the profile. */
+void study_run(struct study *study, bool with_source);
+
+#endif

@@ -1,0 +1,134 @@
+#include "tool/model/idle.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "common/map.h"
+#include "tool/base/fatal.h"
+
+#define IDLE_SHARE 0.98
+#define TELLING_FRAMES 3 /* a C library may reach its system call through a helper or two */
+
+struct life {
+	uint64_t total_ns, idle_ns;
+};
+
+struct idleness {
+	const struct profile *profile;
+	struct interner lock_stacks; /* the sites of those that wait on an idle lock */
+	struct map lives;	     /* by tid, whatever names it had */
+	struct arena arena;
+};
+
+static bool waits_for_events(const char *function)
+{
+	static const char *const patterns[] = {
+		"epoll_*wait*", "poll",	 "ppoll",	 "select",     "pselect",      "accept",
+		"accept4",	"pause", "sigtimedwait", "sigsuspend", "io_getevents",
+	};
+	const char *plain = function + strspn(function, "_");
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], plain, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_idle_wait(const struct idleness *idleness, uint32_t id)
+{
+	const struct profile *profile = idleness->profile;
+	struct stack stack = profile_user_stack(profile, id);
+
+	if (stack.depth && interner_find(&idleness->lock_stacks, stack.sites,
+					 stack.depth * sizeof(*stack.sites)) != INTERN_FAILED)
+		return true;
+	for (size_t i = 0; i < MIN(stack.depth, TELLING_FRAMES); i++) {
+		uint32_t function = profile->sites.items[stack.sites[i]].function;
+
+		if (waits_for_events(profile->functions.items[function].name))
+			return true;
+	}
+	return false;
+}
+
+static struct life *life_of(struct idleness *idleness, uint32_t thread)
+{
+	uint64_t tid = (uint32_t)idleness->profile->threads.items[thread].tid;
+	struct life *life = map_get(&idleness->lives, tid);
+
+	if (!life) {
+		life = must(arena_alloc(&idleness->arena, sizeof(*life)));
+		must(map_put(&idleness->lives, tid, life));
+	}
+	return life;
+}
+
+static bool is_idle(const struct life *life)
+{
+	return (double)life->idle_ns > IDLE_SHARE * (double)life->total_ns;
+}
+
+static void weigh_lives(struct idleness *idleness)
+{
+	const struct profile *profile = idleness->profile;
+
+	array_for_each(lock, &profile->locks) {
+		array_for_each(waiter, &lock->waiters) {
+			struct stack stack;
+
+			if (!lock->idle || waiter->stack == NO_ID)
+				continue;
+			stack = profile_stack(profile, waiter->stack);
+			must(intern(&idleness->lock_stacks, stack.sites,
+				    stack.depth * sizeof(*stack.sites)) != INTERN_FAILED);
+		}
+	}
+	array_for_each(entry, &profile->entries) {
+		struct life *life = life_of(idleness, entry->key.thread);
+
+		/* Waiting for a CPU depends on the machine's load, not on the thread's. */
+		if (entry->key.state == STATE_RUNQUEUE)
+			continue;
+		life->total_ns += entry->weights.time_ns;
+		if (entry->key.state == STATE_BLOCKED && is_idle_wait(idleness, entry->key.stack))
+			life->idle_ns += entry->weights.time_ns;
+	}
+}
+
+/* Keeps the items of an array for which the condition, on `item`, holds. */
+#define KEEP_IF(array, condition)                               \
+	do {                                                    \
+		size_t kept = 0;                                \
+		array_for_each(item, array)                     \
+			if (condition)                          \
+				(array)->items[kept++] = *item; \
+		(array)->count = kept;                          \
+	} while (0)
+
+void hide_idle_threads(struct profile *profile)
+{
+	struct idleness idleness = {.profile = profile};
+	bool *hidden = allocate(bool, profile->threads.count);
+	size_t count = 0;
+	char text[64];
+
+	weigh_lives(&idleness);
+	for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+		hidden[thread] = is_idle(life_of(&idleness, thread));
+	array_for_each(entry, &profile->entries)
+		if (hidden[entry->key.thread])
+			entry->weights.time_ns = 0;
+	KEEP_IF(&profile->intervals, !hidden[item->thread]);
+	KEEP_IF(&profile->wakeups, !hidden[item->waker] && !hidden[item->woken]);
+	KEEP_IF(&profile->moments, !hidden[profile->entries.items[item->entry].key.thread]);
+	map_for_each(entry, &idleness.lives)
+		count += is_idle(entry->value);
+	snprintf(text, sizeof(text), "%zu idle thread%s hidden", count,
+		 count == 1 ? " is" : "s are");
+	if (count)
+		profile_note(profile, PERCH_NOTE_DEGRADED, "idle-threads", text);
+	free(hidden);
+	interner_free(&idleness.lock_stacks);
+	map_free(&idleness.lives);
+	arena_free(&idleness.arena);
+}
