@@ -2,7 +2,6 @@
 #include "tool/output/web/html.h"
 
 #include "tool/base/fatal.h"
-#include "tool/output/summary.h"
 #include "tool/output/web/pack.h"
 #include "tool/output/web/stacks.h"
 #include "tool/output/web/timeline.h"
@@ -34,19 +33,17 @@ static uint32_t add_entry(struct page *page, struct page_entry_key key, struct w
 	return id;
 }
 
-static void encode_profile(struct page *page)
+/* Column by column, which compresses better. */
+static void encode_entries(struct page *page)
 {
-	page_stacks_encode(&page->stacks, &page->data);
 	buffer_add_uleb(&page->data, page->entry_weights.count);
-	for (uint32_t i = 0; i < page->entry_weights.count; i++) {
-		const struct page_entry_key *key = interner_key(&page->entry_keys, i);
-		const struct weights *weights = &page->entry_weights.items[i];
-		uint64_t fields[] = {key->stack, key->thread,	   key->event,
-				     key->state, weights->samples, weights->time_ns};
-
-		for (size_t field = 0; field < COUNT_OF(fields); field++)
-			buffer_add_uleb(&page->data, fields[field]);
-	}
+	for (size_t field = 0; field < sizeof(struct page_entry_key) / sizeof(uint32_t); field++)
+		for (uint32_t i = 0; i < page->entry_weights.count; i++)
+			buffer_add_uleb(&page->data, ((const uint32_t *)interner_key(&page->entry_keys, i))[field]);
+	array_for_each(weights, &page->entry_weights)
+		buffer_add_uleb(&page->data, weights->samples);
+	array_for_each(weights, &page->entry_weights)
+		buffer_add_uleb(&page->data, weights->time_ns);
 }
 
 static void print_source(struct json *json, const struct profile *profile,
@@ -186,20 +183,35 @@ static void print_facts(struct json *json, const struct profile *profile,
 	json_end_array(json);
 }
 
+/* Returns the page's id for each. They go thread by thread, as the timeline meets them. */
+static uint32_t *add_entries(struct page *page, const struct profile *profile, const uint32_t *stack_ids)
+{
+	id_list *of_thread = allocate(id_list, profile->threads.count);
+	uint32_t *ids = allocate(uint32_t, profile->entries.count);
+
+	for (uint32_t i = 0; i < profile->entries.count; i++)
+		must(array_push(&of_thread[profile->entries.items[i].key.thread], i));
+	for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+		array_for_each(id, &of_thread[thread]) {
+			const struct entry *entry = &profile->entries.items[*id];
+			struct page_entry_key key = {stack_ids[entry->key.stack], thread, entry->key.event, entry->key.state};
+
+			ids[*id] = add_entry(page, key, entry->weights);
+		}
+		array_free(&of_thread[thread]);
+	}
+	free(of_thread);
+	return ids;
+}
+
 void print_html(struct out *out, const struct profile *profile, const struct selection *selection)
 {
 	struct page page = {.json = {.out = out}};
 	uint32_t *stack_ids = page_stacks_add(&page.stacks, profile);
-	uint32_t *entry_ids = allocate(uint32_t, profile->entries.count);
+	uint32_t *entry_ids = add_entries(&page, profile, stack_ids);
 
-	for (size_t i = 0; i < profile->entries.count; i++) {
-		const struct entry *entry = &profile->entries.items[i];
-		struct page_entry_key key = {stack_ids[entry->key.stack], entry->key.thread,
-					     entry->key.event, entry->key.state};
-
-		entry_ids[i] = add_entry(&page, key, entry->weights);
-	}
-	encode_profile(&page);
+	page_stacks_encode(&page.stacks, &page.data);
+	encode_entries(&page);
 	encode_timeline(&page.data, profile, entry_ids, stack_ids);
 	begin_page(&page, selection);
 	print_facts(&page.json, profile, selection, stack_ids);
@@ -231,7 +243,8 @@ void print_html_diff(struct out *out, const struct profile *before,
 
 	add_side(&page, SIDE_BEFORE, before, before_selection);
 	add_side(&page, SIDE_AFTER, after, after_selection);
-	encode_profile(&page);
+	page_stacks_encode(&page.stacks, &page.data);
+	encode_entries(&page);
 	encode_timeline(&page.data, &(struct profile){0}, NULL, NULL);
 	begin_page(&page, after_selection);
 	json_unsigned(&page.json, "event", SIDE_AFTER);

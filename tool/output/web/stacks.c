@@ -1,5 +1,6 @@
 #include "tool/output/web/stacks.h"
 
+#include "common/map.h"
 #include "tool/base/fatal.h"
 
 /* page/data.js has the same list. */
@@ -132,11 +133,31 @@ static int compare_lists(const void *first, const void *second)
 	return COMPARE(a->functions[depth], b->functions[depth]);
 }
 
+/* A function has few callees, so their places in its own list are smaller than their ids. */
+struct known_calls {
+	struct map place_of_call;
+	uint32_t *callee_counts; /* by caller + 1 */
+};
+
+static void encode_call(struct buffer *data, struct known_calls *known, uint32_t caller, uint32_t callee)
+{
+	uint64_t call = (uint64_t)caller << 32 | callee;
+	uintptr_t place = (uintptr_t)map_get(&known->place_of_call, call);
+
+	buffer_add_uleb(data, place);
+	if (place)
+		return;
+	buffer_add_uleb(data, callee);
+	place = ++known->callee_counts[(uint32_t)(caller + 1)];
+	must(map_put(&known->place_of_call, call, (void *)place));
+}
+
 /* Sorted, so that each need only say where it parts from the one before. */
 void page_stacks_encode(const struct page_stacks *stacks, struct buffer *data)
 {
 	size_t count = interner_count(&stacks->lists), total_depth = 0;
 	struct sorted_list *lists = allocate(struct sorted_list, count);
+	struct known_calls known = {.callee_counts = allocate(uint32_t, stacks->functions.count + 1)};
 
 	for (uint32_t i = 0; i < count; i++) {
 		lists[i] = (struct sorted_list){
@@ -154,8 +175,10 @@ void page_stacks_encode(const struct page_stacks *stacks, struct buffer *data)
 		buffer_add_uleb(data, shared);
 		buffer_add_uleb(data, list->depth - shared);
 		for (uint32_t i = shared; i < list->depth; i++)
-			buffer_add_uleb(data, list->functions[i]);
+			encode_call(data, &known, i ? list->functions[i - 1] : NO_ID, list->functions[i]);
 	}
+	map_free(&known.place_of_call);
+	free(known.callee_counts);
 	free(lists);
 }
 

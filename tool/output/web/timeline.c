@@ -2,18 +2,19 @@
 
 #include "tool/base/fatal.h"
 
-struct lanes {
-	uint32_t *of_thread;
-	size_t count;
-};
-
-/* A moment or an interval. */
+/* A moment, with its entry and its samples; or an interval, with its stack + 1 and its state. */
 struct mark {
-	uint64_t time_ns;
-	size_t index;
+	uint64_t time_ns, length_ns;
+	uint32_t id, detail;
 };
 
 typedef ARRAY(struct mark) mark_list;
+
+struct lanes {
+	uint32_t *of_thread;
+	mark_list *marks;
+	size_t count;
+};
 
 static struct lanes assign_lanes(const struct profile *profile)
 {
@@ -28,89 +29,52 @@ static struct lanes assign_lanes(const struct profile *profile)
 		must(lanes.of_thread[i] != INTERN_FAILED);
 	}
 	lanes.count = interner_count(&ids);
+	lanes.marks = allocate(mark_list, lanes.count);
 	interner_free(&ids);
 	return lanes;
-}
-
-static void add_mark(mark_list *marks, const struct profile *profile, uint64_t time_ns,
-		     size_t index)
-{
-	must(array_push(marks, (struct mark){time_ns - MIN(time_ns, profile->start_ns), index}));
 }
 
 static int compare_marks(const void *first, const void *second)
 {
 	const struct mark *a = first, *b = second;
 
-	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
-					: COMPARE(a->index, b->index);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->length_ns, b->length_ns);
 }
 
-/* Sorts a lane's marks, and encodes their count and the steps between their times. */
-static void encode_times(struct buffer *data, mark_list *marks)
+/* Most marks start where the one before ends, and many have the next id: both become zeros. */
+static void encode_lane(struct buffer *data, mark_list *marks)
 {
-	uint64_t previous_ns = 0;
+	uint64_t end_ns = 0, next_id = 0;
 
 	array_sort(marks, compare_marks);
 	buffer_add_uleb(data, marks->count);
 	array_for_each(mark, marks) {
-		buffer_add_uleb(data, mark->time_ns - previous_ns);
-		previous_ns = mark->time_ns;
+		buffer_add_uleb(data, mark->time_ns >= end_ns ? 2 * (mark->time_ns - end_ns) : 2 * (end_ns - mark->time_ns) - 1);
+		buffer_add_uleb(data, mark->length_ns);
+		end_ns = mark->time_ns + mark->length_ns;
+	}
+	array_for_each(mark, marks) {
+		buffer_add_uleb(data, mark->id == next_id ? 0 : (uint64_t)mark->id + 1);
+		next_id = MAX(next_id, (uint64_t)mark->id + 1);
+	}
+	array_for_each(mark, marks)
+		buffer_add_uleb(data, mark->detail);
+}
+
+/* Leaves the lanes empty. */
+static void encode_track(struct buffer *data, const struct lanes *lanes, size_t mark_count)
+{
+	buffer_add_uleb(data, mark_count);
+	for (size_t i = 0; i < lanes->count; i++) {
+		encode_lane(data, &lanes->marks[i]);
+		array_free(&lanes->marks[i]);
 	}
 }
 
-static void encode_moments(struct buffer *data, const struct profile *profile, struct lanes lanes,
-			   const uint32_t *entry_ids)
+static void add_mark(const struct lanes *lanes, const struct profile *profile, uint32_t thread, struct mark mark)
 {
-	mark_list *marks = allocate(mark_list, lanes.count);
-
-	for (size_t i = 0; i < profile->moments.count; i++) {
-		const struct moment *moment = &profile->moments.items[i];
-		uint32_t thread = profile->entries.items[moment->entry].key.thread;
-
-		add_mark(&marks[lanes.of_thread[thread]], profile, moment->time_ns, i);
-	}
-	buffer_add_uleb(data, profile->moments.count);
-	for (mark_list *lane = marks; lane < marks + lanes.count; lane++) {
-		encode_times(data, lane);
-		array_for_each(mark, lane) {
-			const struct moment *moment = &profile->moments.items[mark->index];
-
-			buffer_add_uleb(data, entry_ids[moment->entry]);
-			buffer_add_uleb(data, moment->samples);
-			buffer_add_uleb(data, moment->weight_ns);
-		}
-		array_free(lane);
-	}
-	free(marks);
-}
-
-static void encode_intervals(struct buffer *data, const struct profile *profile, struct lanes lanes,
-			     const uint32_t *stack_ids)
-{
-	mark_list *marks = allocate(mark_list, lanes.count);
-
-	for (size_t i = 0; i < profile->intervals.count; i++) {
-		const struct interval *interval = &profile->intervals.items[i];
-
-		add_mark(&marks[lanes.of_thread[interval->thread]], profile, interval->start_ns, i);
-	}
-	buffer_add_uleb(data, profile->intervals.count);
-	for (mark_list *lane = marks; lane < marks + lanes.count; lane++) {
-		encode_times(data, lane);
-		array_for_each(mark, lane) {
-			const struct interval *interval = &profile->intervals.items[mark->index];
-			uint64_t start_ns = profile->start_ns + mark->time_ns;
-
-			buffer_add_uleb(data, interval->end_ns - MIN(interval->end_ns, start_ns));
-			buffer_add_uleb(data, interval->state);
-			buffer_add_uleb(data, interval->stack == NO_ID
-						      ? 0
-						      : stack_ids[interval->stack] + 1);
-		}
-		array_free(lane);
-	}
-	free(marks);
+	mark.time_ns -= MIN(mark.time_ns, profile->start_ns);
+	must(array_push(&lanes->marks[lanes->of_thread[thread]], mark));
 }
 
 void encode_timeline(struct buffer *data, const struct profile *profile, const uint32_t *entry_ids,
@@ -121,7 +85,15 @@ void encode_timeline(struct buffer *data, const struct profile *profile, const u
 	buffer_add_uleb(data, lanes.count);
 	for (size_t i = 0; i < profile->threads.count; i++)
 		buffer_add_uleb(data, lanes.of_thread[i]);
-	encode_moments(data, profile, lanes, entry_ids);
-	encode_intervals(data, profile, lanes, stack_ids);
+	array_for_each(moment, &profile->moments)
+		add_mark(&lanes, profile, profile->entries.items[moment->entry].key.thread,
+			 (struct mark){moment->time_ns, moment->weight_ns, entry_ids[moment->entry], moment->samples});
+	encode_track(data, &lanes, profile->moments.count);
+	array_for_each(interval, &profile->intervals)
+		add_mark(&lanes, profile, interval->thread,
+			 (struct mark){interval->start_ns, interval->end_ns - MIN(interval->end_ns, interval->start_ns),
+				       interval->stack == NO_ID ? 0 : stack_ids[interval->stack] + 1, interval->state});
+	encode_track(data, &lanes, profile->intervals.count);
+	free(lanes.marks);
 	free(lanes.of_thread);
 }

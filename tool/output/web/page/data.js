@@ -42,84 +42,101 @@ class NumberReader {
     }
     return value;
   }
+
+  /** With the sign in its lowest bit. */
+  nextSigned() {
+    const value = this.next();
+    return value % 2 ? -(value + 1) / 2 : value / 2;
+  }
+
+  /** @template {Uint32Array | Float64Array} T @param {T} values */
+  fill(values) {
+    for (let i = 0; i < values.length; i++) values[i] = this.next();
+    return values;
+  }
+}
+
+/** @param {string} base64 @returns {Uint8Array<ArrayBuffer>} */
+function decodeBase64(base64) {
+  const decodeNatively = Reflect.get(Uint8Array, "fromBase64");
+  if (decodeNatively) return decodeNatively(base64);
+  const text = atob(base64);
+  return new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
 }
 
 /** @param {string} base64 */
 async function unpack(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const stream = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(decodeBase64(base64)).body?.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** Stack i is frames[start[i]] to frames[end[i] - 1], outermost first. @param {NumberReader} reader */
-function readStacks(reader) {
+/**
+ * Stack i is frames[start[i]] to frames[end[i] - 1], outermost first, and comes rank[i] in their sorted order.
+ * @param {NumberReader} reader @param {number} functionCount
+ */
+function readStacks(reader, functionCount) {
   const count = reader.next();
   const frames = new Uint32Array(reader.next());
-  const start = new Uint32Array(count);
-  const end = new Uint32Array(count);
+  const [start, end, rank] = Array.from({ length: 3 }, () => new Uint32Array(count));
+  /** @type {number[][]} of each function, and last of none */
+  const knownCallees = Array.from({ length: functionCount + 1 }, () => []);
   for (let i = 0, previous = 0, next = 0; i < count; i++) {
     const id = reader.next();
-    start[id] = next;
+    const first = next;
     for (let shared = reader.next(); shared > 0; shared--) frames[next++] = frames[previous++];
-    for (let rest = reader.next(); rest > 0; rest--) frames[next++] = reader.next();
+    for (let rest = reader.next(); rest > 0; rest--) {
+      const callees = knownCallees[next > first ? frames[next - 1] : functionCount];
+      frames[next++] = callees[(reader.next() || callees.push(reader.next())) - 1];
+    }
+    start[id] = previous = first;
     end[id] = next;
-    previous = start[id];
+    rank[id] = i;
   }
-  return { count, frames, start, end };
+  return { count, frames, start, end, rank };
 }
 
 /** Everything that was seen with one stack, thread, event and state. @param {NumberReader} reader */
 function readEntries(reader) {
   const count = reader.next();
-  const [stack, thread, event, state] = Array.from({ length: 4 }, () => new Uint32Array(count));
-  const samples = new Float64Array(count);
-  const time = new Float64Array(count);
-  for (let i = 0; i < count; i++) {
-    stack[i] = reader.next();
-    thread[i] = reader.next();
-    event[i] = reader.next();
-    state[i] = reader.next();
-    samples[i] = reader.next();
-    time[i] = reader.next();
-  }
+  const [stack, thread, event, state] = Array.from({ length: 4 }, () => reader.fill(new Uint32Array(count)));
+  const [samples, time] = Array.from({ length: 2 }, () => reader.fill(new Float64Array(count)));
   return { count, stack, thread, event, state, samples, time };
 }
 
-/**
- * Rows of a time and three more fields. Those of lane i run from first[i] to first[i + 1].
- * @param {NumberReader} reader @param {number} laneCount
- */
+/** The marks of lane i run from first[i] to first[i + 1]. @param {NumberReader} reader @param {number} laneCount */
 function readTrack(reader, laneCount) {
   const count = reader.next();
-  const [time, a, b, c] = Array.from({ length: 4 }, () => new Float64Array(count));
+  const [time, length] = Array.from({ length: 2 }, () => new Float64Array(count));
+  const [id, detail] = Array.from({ length: 2 }, () => new Uint32Array(count));
   const first = new Uint32Array(laneCount + 1);
   for (let lane = 0; lane < laneCount; lane++) {
     const end = (first[lane + 1] = first[lane] + reader.next());
-    for (let i = first[lane], now = 0; i < end; i++) time[i] = now += reader.next();
-    for (let i = first[lane]; i < end; i++) {
-      a[i] = reader.next();
-      b[i] = reader.next();
-      c[i] = reader.next();
+    for (let i = first[lane], now = 0; i < end; i++) {
+      time[i] = now += reader.nextSigned();
+      now += length[i] = reader.next();
     }
+    for (let i = first[lane], nextId = 0; i < end; i++) {
+      id[i] = (reader.next() || nextId + 1) - 1;
+      nextId = Math.max(nextId, id[i] + 1);
+    }
+    reader.fill(detail.subarray(first[lane], end));
   }
-  return { count, first, time, fields: [a, b, c] };
+  return { count, first, time, length, id, detail };
 }
 
 /** @param {NumberReader} reader @param {Thread[]} threads */
 function readTimeline(reader, threads) {
   /** @type {Thread[]} each under the last name that it had */
   const lanes = new Array(reader.next());
-  const laneOfThread = Uint32Array.from(threads, () => reader.next());
+  const laneOfThread = reader.fill(new Uint32Array(threads.length));
   threads.forEach((thread, id) => (lanes[laneOfThread[id]] = thread));
-  const { fields: [entry, samples, length], ...moments } = readTrack(reader, lanes.length);
-  const { fields: [span, state, stackPlusOne], ...intervals } = readTrack(reader, lanes.length);
+  const { id: entry, detail: samples, ...moments } = readTrack(reader, lanes.length);
+  const { id: stackPlusOne, detail: state, ...intervals } = readTrack(reader, lanes.length);
   return {
     lanes,
     laneOfThread,
-    moments: { ...moments, entry, samples, length },
-    intervals: { ...intervals, length: span, state, stack: stackPlusOne.map((id) => id - 1) },
+    moments: { ...moments, entry, samples },
+    intervals: { ...intervals, stackPlusOne, state },
   };
 }
 
@@ -146,7 +163,7 @@ export async function readProfile() {
   const facts = JSON.parse(byId("facts").textContent);
   const { sources, hasTime = false, thread = -1, events = [], threads = [], locks = [] } = facts;
   const reader = new NumberReader(await unpack(byId("numbers").textContent));
-  const stacks = readStacks(reader);
+  const stacks = readStacks(reader, facts.functions.length);
   const entries = readEntries(reader);
   const timeline = readTimeline(reader, threads);
   return {

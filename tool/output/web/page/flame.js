@@ -18,6 +18,7 @@ import { trailOf } from "./tree.js";
 const FRAME_HEIGHT = 19;
 const THINNEST_BOX = 2;
 const THINNEST_LABEL = 24;
+const DEEPEST_TEMPLATE = 8;
 const LABEL_MARGIN = 5;
 /** A change in share of this much gets the full colour. */
 const STRONGEST_CHANGE = 0.1;
@@ -48,6 +49,19 @@ function layOutFlame(tree, zoomed, width) {
     if (!row.length) return rows;
     rows.push(row);
   }
+}
+
+/**
+ * The name if it fits. If not, template arguments and parameters go first, then namespaces.
+ * @param {CanvasRenderingContext2D} context @param {string} name @param {number} width
+ */
+function fitName(context, name, width) {
+  if (!name.includes("::") || fitText(context, name, width) === name) return fitText(context, name, width);
+  let bare = name;
+  for (let level = 0; level < DEEPEST_TEMPLATE; level++) bare = bare.replace(/(?<=\w)<[^<>]*>/g, "");
+  const parts = bare.replace(/(?<=\w)\([^()]*\)( const)?$/, "").split("::");
+  while (parts.length > 1 && context.measureText(parts.join("::")).width > width) parts.shift();
+  return fitText(context, parts.join("::"), width);
 }
 
 export class Flame {
@@ -199,7 +213,7 @@ export class Flame {
     if (!node || width < THINNEST_LABEL) return;
     const isBright = colour === "match" || (colour === "runqueue" && strength === 1);
     context.fillStyle = isBright ? INK_ON_BRIGHT : palette("text");
-    context.fillText(fitText(context, this.#frameOf(node).name, width - 2 * LABEL_MARGIN), left + LABEL_MARGIN, y + FRAME_HEIGHT / 2);
+    context.fillText(fitName(context, this.#frameOf(node).name, width - 2 * LABEL_MARGIN), left + LABEL_MARGIN, y + FRAME_HEIGHT / 2);
   }
 
   #drawStatus() {

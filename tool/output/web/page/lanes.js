@@ -89,7 +89,7 @@ export function activityAt({ intervals, moments, entries }, lane, time, slack) {
   if (intervals.count) {
     const i = rowAfter(intervals, lane, time) - 1;
     if (i < intervals.first[lane] || intervals.time[i] + intervals.length[i] < time) return null;
-    return { state: intervals.state[i], length: intervals.length[i], stack: intervals.stack[i] };
+    return { state: intervals.state[i], length: intervals.length[i], stack: intervals.stackPlusOne[i] - 1 };
   }
   const i = rowAfter(moments, lane, time) - 1;
   if (i < moments.first[lane] || moments.time[i] + slack < time) return null;

@@ -9,13 +9,13 @@ import { Kind, RUNNING, STATE_NAMES } from "./data.js";
  * @typedef {{count: number, frames: Uint32Array, first: Uint32Array, ofEntry: Uint32Array}} Paths
  */
 
-/** The entries, in the order of their stacks. @param {Profile} profile */
+/** The entries, in the order of their stacks, so that a tree reads memory in order. @param {Profile} profile */
 function sortByStack({ entries, stacks }) {
   const next = new Uint32Array(stacks.count + 1);
   const order = new Uint32Array(entries.count);
-  for (let i = 0; i < entries.count; i++) next[entries.stack[i] + 1]++;
+  for (let i = 0; i < entries.count; i++) next[stacks.rank[entries.stack[i]] + 1]++;
   for (let i = 0; i < stacks.count; i++) next[i + 1] += next[i];
-  for (let i = 0; i < entries.count; i++) order[next[entries.stack[i]]++] = i;
+  for (let i = 0; i < entries.count; i++) order[next[stacks.rank[entries.stack[i]]]++] = i;
   return order;
 }
 
@@ -46,7 +46,8 @@ function groupEntries(profile, byThread) {
 export function buildPaths(profile, byThread, withKernel) {
   const { entries, stacks } = profile;
   const { count, size, examples, ofEntry } = groupEntries(profile, byThread);
-  const isHidden = Uint8Array.from(profile.frames, ({ kind }) => Number(!withKernel && kind === Kind.KERNEL));
+  const isKernel = Uint8Array.from(profile.frames, ({ kind }) => Number(kind === Kind.KERNEL));
+  const recorded = stacks.frames;
   const frames = new Uint32Array(size);
   const first = new Uint32Array(count + 1);
   for (let path = 0, next = 0; path < count; path++) {
@@ -54,7 +55,7 @@ export function buildPaths(profile, byThread, withKernel) {
     const stack = entries.stack[entry];
     if (byThread) frames[next++] = profile.threadFrames[entries.thread[entry]];
     for (let i = stacks.start[stack], end = stacks.end[stack]; i < end; i++) {
-      if (!isHidden[stacks.frames[i]]) frames[next++] = stacks.frames[i];
+      if (withKernel || !isKernel[recorded[i]]) frames[next++] = recorded[i];
     }
     if (entries.state[entry] !== RUNNING) frames[next++] = profile.stateFrames[entries.state[entry]];
     first[path + 1] = next;

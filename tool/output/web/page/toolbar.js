@@ -71,8 +71,10 @@ function addMenu(store, id, key, options) {
 /** Threads need a menu only where there is no timeline to pick them from. @param {Store} store */
 function addMenus(store) {
   const { profile } = store;
-  const sampled = new Set(profile.entries.event.filter((_, i) => profile.entries.samples[i] > 0));
-  const events = [...profile.events.entries()].filter(([event]) => sampled.has(event));
+  const { entries } = profile;
+  const samples = new Float64Array(profile.events.length);
+  for (let i = 0; i < entries.count && samples.length; i++) samples[entries.event[i]] += entries.samples[i];
+  const events = [...profile.events.entries()].filter(([event]) => samples[event] > 0);
   const lanes = profile.hasTimeline ? [] : orderLanes(profile);
   /** @type {[number, string][]} */
   const threads = lanes.map((lane) => [lane, threadText(profile.lanes[lane])]);
