@@ -153,11 +153,10 @@ def test_annotate_shows_the_hot_line(terminal):
     perch("record", "--", program("convoy.c"))
     terminal.start(PERCH, "report", "--tui")
     terminal.expect("q quit")
-    terminal.press("/", "spin", "Enter")
-    while not re.search(r"Module\n.* spin +convoy", terminal.expect("Esc clear .*quit")):
-        terminal.press("s")
-    terminal.press("a")
-    terminal.expect(r"\d% .*volatile int i")
+    terminal.press("/", "convoy", "Enter", "a")
+    terminal.expect(r"spin in convoy(.*\n)+.*\d% .*volatile int i")
+    terminal.press("q")
+    terminal.expect("Module")
 
 
 def test_top_keeps_the_commands_output_for_later(terminal):
@@ -193,6 +192,14 @@ def test_top_ends_its_command(terminal, key, status):
     terminal.expect(r"\d%.*\+ ")
     terminal.press(key)
     terminal.expect_exit(status)
+
+
+def test_top_opens_trees_that_agree_with_their_lines(terminal):
+    terminal.start(PERCH, "top", "-d", "1m", "--", *BUSY)
+    terminal.expect(r"\d%.*\+ ")
+    time.sleep(0.5)
+    terminal.press("r")
+    assert max(map(float, re.findall(r"([\d.]+)%", terminal.expect("Call tree")))) <= 100
 
 
 def test_top_shows_its_errors(terminal):

@@ -17,6 +17,12 @@ static struct analysis *fitting_analysis(struct perch_session *session, struct i
 	return &tracker->analysis;
 }
 
+void loaded_recording_close(struct loaded_recording *recording)
+{
+	importer_free(recording->importer);
+	perch_session_free(recording->session);
+}
+
 static void load_recording(struct profile *profile, const char *path,
 			   const struct load_options *options)
 {
@@ -27,8 +33,10 @@ static void load_recording(struct profile *profile, const char *path,
 	analyse_file(session, file, fitting_analysis(session, importer, profile, options->range));
 	importer_name_sites(importer, options->with_source);
 	importer_finish(importer);
-	importer_free(importer);
-	perch_session_free(session);
+	if (options->keep)
+		*options->keep = (struct loaded_recording){session, importer};
+	else
+		loaded_recording_close(&(struct loaded_recording){session, importer});
 }
 
 void load_profile(struct profile *profile, const char *path, const struct load_options *options)

@@ -1,6 +1,7 @@
 #include "tool/command/report.h"
 
 #include "common/spelling.h"
+#include "tool/analysis/annotate.h"
 #include "tool/base/fatal.h"
 #include "tool/output/report.h"
 #include "tool/output/terminal/browser.h"
@@ -128,17 +129,19 @@ void check_report_settings(const struct report_settings *settings)
 }
 
 static void load_inputs(struct profile *profile, const struct report_settings *settings,
-			const struct report_layout *layout)
+			const struct report_layout *layout, struct loaded_recording *recording)
 {
 	const string_list *paths = &settings->input.paths;
 	enum format format = report_format(settings);
 	/* A table has no use for inlined functions, and is quicker without the debug data. */
-	bool shows_frames = format_shows_profile(format) || layout->as_tree || settings->layout.tui ||
-			    settings->subject.filter.symbols.count || settings->brief;
+	bool shows_frames = format_shows_profile(format) || layout->as_tree ||
+			    settings->layout.tui || settings->subject.filter.symbols.count ||
+			    settings->brief;
 	struct load_options options = {
 		.session = input_session_options(&settings->input),
 		.with_source = sorts_by(layout, SORT_LINE) ||
 			       (shows_frames && !settings->layout.no_inline),
+		.keep = settings->layout.tui && paths->count <= 1 ? recording : NULL,
 	};
 
 	profile->keep_timeline = format_needs_timeline(format);
@@ -182,7 +185,8 @@ static void make_brief(struct report_layout *layout, const struct layout_options
 		layout->min_share = BRIEF_TREE_MIN_SHARE;
 }
 
-static void print_result(const struct report_settings *settings, const struct profile *profile, const struct selection *selection, struct report_layout *layout)
+static void print_result(const struct report_settings *settings, const struct profile *profile,
+			 const struct selection *selection, struct report_layout *layout)
 {
 	enum format format = report_format(settings);
 	struct out *out;
@@ -203,17 +207,20 @@ void report(const struct report_settings *settings)
 	struct profile profile = {0};
 	struct arena arena = {0};
 	struct report_layout layout = parse_layout(&settings->layout, &arena);
+	struct loaded_recording recording = {0};
 	struct selection selection;
 
 	check_terminal(settings);
 	add_labels(&profile, &settings->layout.labels);
-	load_inputs(&profile, settings, &layout);
+	load_inputs(&profile, settings, &layout, &recording);
 	selection = select_subject(&profile, &settings->subject);
 	check_roots(&profile, &layout.roots);
 	if (settings->layout.tui)
-		browse(&profile, &selection);
+		browse(&profile, &selection,
+		       (struct annotation_source){annotate_function, recording.importer});
 	else
 		print_result(settings, &profile, &selection, &layout);
+	loaded_recording_close(&recording);
 	array_free(&layout.roots);
 	arena_free(&arena);
 	profile_free(&profile);

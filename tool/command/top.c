@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "common/clock.h"
+#include "tool/analysis/annotate.h"
 #include "tool/analysis/samples.h"
 #include "tool/base/fatal.h"
 #include "tool/cli/sampling.h"
@@ -22,9 +23,12 @@ struct top_settings {
 
 static const struct option_spec top_option_specs[] = {
 	{'d', "delay", "TIME", OPTION_DURATION, FIELD(delay_ns), "between updates (default 1s)"},
-	{0, "window", "TIME", OPTION_DURATION, FIELD(window_ns), "how long a sample stays in the figures (default 10s)"},
-	{0, "stdio", NULL, OPTION_FLAG, FIELD(plain), "print a table at each update, as when the output is not a terminal"},
-	{'E', "entries", "N", OPTION_NUMBER, FIELD(entries), "the rows of a printed table (default 15)"},
+	{0, "window", "TIME", OPTION_DURATION, FIELD(window_ns),
+	 "how long a sample stays in the figures (default 10s)"},
+	{0, "stdio", NULL, OPTION_FLAG, FIELD(plain),
+	 "print a table at each update, as when the output is not a terminal"},
+	{'E', "entries", "N", OPTION_NUMBER, FIELD(entries),
+	 "the rows of a printed table (default 15)"},
 	{0},
 };
 
@@ -65,7 +69,8 @@ static void update_profile(struct top *top)
 	importer_name_sites(top->importer, false);
 	profile->lost = profile->throttles = profile->notes.count = 0;
 	importer_finish(top->importer);
-	profile->start_ns = MAX(profile->start_ns, profile->end_ns - MIN(profile->end_ns, top->settings->window_ns));
+	profile->start_ns = MAX(profile->start_ns,
+				profile->end_ns - MIN(profile->end_ns, top->settings->window_ns));
 	if (!top->has_shown_samples)
 		top->browser.outline.selection.event = default_selection(profile).event;
 	top->has_shown_samples = top->has_shown_samples || profile->moments.count;
@@ -91,6 +96,7 @@ static void read_keys(struct top *top)
 			run_stop(top->run);
 		} else if (request == BROWSER_PAUSE) {
 			top->is_paused = !top->is_paused;
+			top->browser.live_state = top->is_paused ? "paused" : top->live_text;
 			browser_refresh(&top->browser);
 		} else if (request == BROWSER_FORGET) {
 			profile_forget_before(&top->profile, UINT64_MAX);
@@ -116,7 +122,6 @@ static void tick(struct analysis *analysis)
 		return;
 	importer_name_sites(top->importer, false);
 	read_keys(top);
-	top->browser.live_state = top->is_paused ? "paused" : top->live_text;
 	browser_draw(&top->browser);
 	spool_trim();
 }
@@ -132,10 +137,15 @@ static void add_record(struct analysis *analysis, const struct perch_record *rec
 static void watch(struct top *top, struct perch_capture *capture)
 {
 	top->importer = importer_new(top->session, &top->profile);
-	top->samples = samples_analysis(top->session, top->importer, &top->profile, (struct time_range){0});
-	top->browser.outline = (struct outline){&top->profile, default_selection(&top->profile), TREE_CALLERS};
+	top->samples = samples_analysis(top->session, top->importer, &top->profile,
+					(struct time_range){0});
+	top->browser.outline =
+		(struct outline){&top->profile, default_selection(&top->profile), TREE_CALLERS};
+	top->browser.annotations = (struct annotation_source){annotate_function, top->importer};
 	top->update_due_ns = monotonic_ns() + top->settings->delay_ns;
-	snprintf(top->live_text, sizeof(top->live_text), "live, last %s", duration_text(top->settings->window_ns).text);
+	snprintf(top->live_text, sizeof(top->live_text), "live, last %s",
+		 duration_text(top->settings->window_ns).text);
+	top->browser.live_state = top->live_text;
 	if (top->has_screen)
 		screen_open();
 	run_capture(top->run, top->session, capture, &top->analysis);
@@ -145,7 +155,8 @@ static void watch(struct top *top, struct perch_capture *capture)
 	}
 	update_profile(top);
 	analysis_finish(top->samples);
-	/* Unless the user has seen enough, what the screen last showed should not vanish with it. */
+	/* Unless the user has seen enough, what the screen last showed should not vanish with it.
+	 */
 	if (!top->has_quit)
 		print_table(top);
 }
@@ -159,12 +170,14 @@ static int run(void *data, const struct arguments *arguments)
 	int status;
 
 	if (!target_given(&settings->target, arguments))
-		die_usage("there is nothing to watch; give a command after --, -p PID, or -a for the whole system");
+		die_usage("there is nothing to watch; give a command after --, -p PID, or -a for "
+			  "the whole system");
 	if (!settings->window_ns)
 		die_usage("--window must be longer than 0; try 10s");
 	top.has_screen = !settings->plain && screen_is_usable(&reason);
 	if (reason)
-		say("%s, so a table is printed every %s", reason, duration_text(settings->delay_ns).text);
+		say("%s, so a table is printed every %s", reason,
+		    duration_text(settings->delay_ns).text);
 	if (top.has_screen)
 		spool_begin();
 	top.run = run_new(&settings->target, arguments);
@@ -200,6 +213,8 @@ const struct command top_command = {
 		},
 	.takes_command = true,
 	.settings_size = sizeof(struct top_settings),
-	.defaults = &(const struct top_settings){.delay_ns = NS_PER_SECOND, .window_ns = 10 * NS_PER_SECOND, .entries = 15},
+	.defaults = &(const struct top_settings){.delay_ns = NS_PER_SECOND,
+						 .window_ns = 10 * NS_PER_SECOND,
+						 .entries = 15},
 	.run = run,
 };

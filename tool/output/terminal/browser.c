@@ -9,7 +9,9 @@ static const struct outline_line *current_line(const struct browser *browser)
 {
 	const struct outline *outline = &browser->outline;
 
-	return browser->scroll.cursor < outline->lines.count ? &outline->lines.items[browser->scroll.cursor] : NULL;
+	return browser->scroll.cursor < outline->lines.count
+		       ? &outline->lines.items[browser->scroll.cursor]
+		       : NULL;
 }
 
 /* The cursor follows its line, unless it rests on the first. */
@@ -30,13 +32,19 @@ static void start_from_top(struct browser *browser)
 	outline_build(&browser->outline);
 }
 
+/* Down to where a function's own weight is more than that of any callee. */
 static void open_heaviest_path(struct browser *browser)
 {
 	struct outline *outline = &browser->outline;
+	bool has_callees = outline->from_roots || outline->direction == TREE_CALLEES;
 
-	for (size_t line = browser->scroll.cursor; line < outline->lines.count; line++) {
-		outline_set_open(outline, line, true);
-		if (line + 1 == outline->lines.count || outline->lines.items[line + 1].depth <= outline->lines.items[line].depth)
+	for (size_t i = browser->scroll.cursor; i < outline->lines.count; i++) {
+		const struct outline_line *line;
+
+		outline_set_open(outline, i, true);
+		line = &outline->lines.items[i];
+		if (i + 1 == outline->lines.count || line[1].depth <= line->depth ||
+		    (has_callees && line[1].total < line->self))
 			break;
 	}
 }
@@ -63,12 +71,15 @@ static void switch_direction(struct browser *browser)
 		function = line->function;
 		name = line->name;
 	}
-	outline->direction = outline->direction == TREE_CALLERS && !outline->from_roots ? TREE_CALLEES : TREE_CALLERS;
+	outline->direction = outline->direction == TREE_CALLERS && !outline->from_roots
+				     ? TREE_CALLEES
+				     : TREE_CALLERS;
 	outline->from_roots = false;
 	start_from_top(browser);
 	for (size_t i = 0; i < outline->lines.count; i++) {
 		line = &outline->lines.items[i];
-		if (!line->depth && line->name == name && (line->function == function || !browser->scroll.cursor))
+		if (!line->depth && line->name == name &&
+		    (line->function == function || !browser->scroll.cursor))
 			browser->scroll.cursor = i;
 	}
 	outline_set_open(outline, browser->scroll.cursor, true);
@@ -145,6 +156,9 @@ static void act_on_line(struct browser *browser, const struct outline_line *line
 		outline_set_open(outline, browser->scroll.cursor, true);
 	else if (key == '*')
 		open_heaviest_path(browser);
+	else if (key == 'a' && line->function < outline->profile->functions.count)
+		browser->sheet = annotation_sheet(&browser->annotations, outline->profile,
+						  &outline->selection, line->function);
 }
 
 static bool change_subject(struct outline *outline, int key)
@@ -197,6 +211,8 @@ static void use_table(struct browser *browser, int key)
 
 enum browser_request browser_key(struct browser *browser, int key)
 {
+	size_t tree_count = browser->outline.trees.count;
+
 	if (key == PRESS_HANGUP)
 		return BROWSER_QUIT;
 	if (browser->sheet.title)
@@ -207,6 +223,9 @@ enum browser_request browser_key(struct browser *browser, int key)
 		return key == 'q' ? BROWSER_QUIT : key == 'p' ? BROWSER_PAUSE : BROWSER_FORGET;
 	else
 		use_table(browser, key);
+	/* A new tree has counted samples that the lines around it have not. */
+	if (browser->live_state && browser->outline.trees.count != tree_count)
+		browser_refresh(browser);
 	return BROWSER_GO_ON;
 }
 
@@ -226,14 +245,16 @@ void browser_free(struct browser *browser)
 	sheet_free(&browser->sheet);
 }
 
-void browse(const struct profile *profile, const struct selection *selection)
+void browse(const struct profile *profile, const struct selection *selection,
+	    struct annotation_source annotations)
 {
-	struct browser browser = {{profile, *selection, TREE_CALLERS}};
+	struct browser browser = {{profile, *selection, TREE_CALLERS}, annotations};
 
 	spool_begin();
 	screen_open();
 	browser_refresh(&browser);
-	/* The innermost frame of a wait is always the scheduler, so a tree says more than a list. */
+	/* The innermost frame of a wait is always the scheduler, so a tree says more than a list.
+	 */
 	if (selection->view != VIEW_CPU)
 		switch_layout(&browser);
 	do

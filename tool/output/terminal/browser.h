@@ -2,12 +2,13 @@
 #ifndef TOOL_OUTPUT_TERMINAL_BROWSER_H
 #define TOOL_OUTPUT_TERMINAL_BROWSER_H
 
+#include "tool/output/terminal/annotation.h"
 #include "tool/output/terminal/outline.h"
-#include "tool/output/terminal/sheet.h"
 
-/* Start with zeros, and the outline's profile and selection. */
+/* Start with zeros, the annotations, and the outline's profile and selection. */
 struct browser {
 	struct outline outline;
+	struct annotation_source annotations;
 	struct scroll scroll;
 	bool is_typing; /* the filter */
 	struct sheet sheet;
@@ -25,6 +26,7 @@ void browser_draw(struct browser *browser);
 void browser_free(struct browser *browser);
 
 /* Opens the screen, and shows a profile until the user quits. */
-void browse(const struct profile *profile, const struct selection *selection);
+void browse(const struct profile *profile, const struct selection *selection,
+	    struct annotation_source annotations);
 
 #endif

@@ -1,1 +1,11 @@
-tool_sources += files('browser.c', 'outline.c', 'screen.c', 'scroll.c', 'sheet.c', 'sheets.c', 'spool.c', 'table_view.c')
+tool_sources += files(
+  'annotation.c',
+  'browser.c',
+  'outline.c',
+  'screen.c',
+  'scroll.c',
+  'sheet.c',
+  'sheets.c',
+  'spool.c',
+  'table_view.c',
+)

@@ -15,24 +15,42 @@ static int body_height(void)
 	return MAX(screen_rows() - 2, 1);
 }
 
+static const char *keep_formatted(struct sheet *sheet, const char *format, va_list arguments)
+{
+	const char *kept;
+	char *text;
+	int length = vasprintf(&text, format, arguments);
+
+	must(length >= 0);
+	kept = must(arena_copy(&sheet->text, text, length + 1));
+	free(text);
+	return kept;
+}
+
+void sheet_set_title(struct sheet *sheet, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	sheet->title = keep_formatted(sheet, format, arguments);
+	va_end(arguments);
+}
+
 struct sheet_line *sheet_add(struct sheet *sheet, enum style style, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	must(array_push(&sheet->lines,
+			(struct sheet_line){keep_formatted(sheet, format, arguments), style}));
 	va_end(arguments);
-	must(length >= 0);
-	must(array_push(&sheet->lines, (struct sheet_line){must(arena_copy(&sheet->text, text, length + 1)), style}));
-	free(text);
 	return &sheet->lines.items[sheet->lines.count - 1];
 }
 
 void sheet_add_paragraph(struct sheet *sheet, enum style style, const char *text)
 {
-	size_t width = MAX(screen_columns() - 2, NARROWEST_PARAGRAPH);
+	size_t width = MAX(screen_columns() - 2 - (sheet->has_shares ? SHARE_WIDTH : 0),
+			   NARROWEST_PARAGRAPH);
 
 	while (*text) {
 		size_t length = strnlen(text, width);
@@ -89,12 +107,14 @@ void sheet_draw(struct sheet *sheet)
 	screen_row(0, true);
 	screen_text(STYLE_BOLD, " ");
 	screen_text(STYLE_BOLD, sheet->title);
-	for (size_t i = scroll->top; i < MIN(sheet->lines.count, scroll->top + body_height()); i++) {
+	for (size_t i = scroll->top; i < MIN(sheet->lines.count, scroll->top + body_height());
+	     i++) {
 		const struct sheet_line *line = &sheet->lines.items[i];
 
 		screen_row((int)(i - scroll->top) + 1, i == scroll->cursor);
 		if (sheet->has_shares)
-			screen_field(share_style(line->share), -SHARE_WIDTH, line->share > 0 ? percent_text(line->share).text : "");
+			screen_field(share_style(line->share), -SHARE_WIDTH,
+				     line->share > 0 ? percent_text(line->share).text : "");
 		screen_text(line->style, sheet->has_shares ? "  " : " ");
 		screen_text(line->style, line->text);
 	}

@@ -23,8 +23,11 @@ struct sheet {
 	struct arena text;
 };
 
+void sheet_set_title(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
+
 /* Returns the line, for setting the rest; it lasts until the next one is added. */
-struct sheet_line *sheet_add(struct sheet *sheet, enum style style, const char *format, ...) PRINTF_LIKE(3);
+struct sheet_line *sheet_add(struct sheet *sheet, enum style style, const char *format, ...)
+	PRINTF_LIKE(3);
 
 /* Broken into lines that fit the screen. */
 void sheet_add_paragraph(struct sheet *sheet, enum style style, const char *text);
