@@ -11,6 +11,7 @@
 #define DIRECTIONS "callees|callers"
 #define TREE_MIN_SHARE 0.005
 #define BRIEF_TREE_MIN_SHARE 0.02
+#define BRIEF_MIN_SHARE 0.003
 #define BRIEF_ROWS 25
 
 #define FIELD(name) offsetof(struct layout_options, name)
@@ -181,8 +182,8 @@ static void make_brief(struct report_layout *layout, const struct layout_options
 		layout->row_limit = BRIEF_ROWS;
 	if (selection->view != VIEW_CPU && !options->sort.count && !options->by_total)
 		layout->as_tree = true;
-	if (layout->as_tree && !options->percent_limit)
-		layout->min_share = BRIEF_TREE_MIN_SHARE;
+	if (!options->percent_limit)
+		layout->min_share = layout->as_tree ? BRIEF_TREE_MIN_SHARE : BRIEF_MIN_SHARE;
 }
 
 static void print_result(const struct report_settings *settings, const struct profile *profile,

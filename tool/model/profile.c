@@ -5,8 +5,10 @@
 
 /* Finds an entry by its key, and holds the scratch space for making a stack's key. */
 struct entry_index {
-	uint32_t *slots; /* entry + 1 */
-	size_t capacity;
+	/* Most stacks have only one entry, and so need no hashing. All these hold an entry + 1. */
+	id_list first_of_stack;
+	uint32_t *others;
+	size_t other_count, capacity;
 	id_list stack_words;
 };
 
@@ -123,41 +125,57 @@ const char *profile_find_note(const struct profile *profile, const char *key)
 	return NULL;
 }
 
-/* The slot that has the key, or the empty one where it belongs. */
-static uint32_t *probe_entries(const struct profile *profile, const struct entry_key *key)
+static bool is_entry_for(const struct profile *profile, uint32_t slot, const struct entry_key *key)
 {
-	const struct entry_index *index = profile->entry_index;
-
-	for (size_t i = hash_bytes(key, sizeof(*key));; i++) {
-		uint32_t *slot = &index->slots[i & (index->capacity - 1)];
-
-		if (!*slot ||
-		    memcmp(&profile->entries.items[*slot - 1].key, key, sizeof(*key)) == 0)
-			return slot;
-	}
+	return !slot || memcmp(&profile->entries.items[slot - 1].key, key, sizeof(*key)) == 0;
 }
 
-static void grow_index(struct profile *profile, struct entry_index *index)
+static uint32_t *probe_others(const struct profile *profile, const struct entry_key *key)
 {
-	free(index->slots);
+	const struct entry_index *index = profile->entry_index;
+	size_t i = hash_bytes(key, sizeof(*key));
+
+	while (!is_entry_for(profile, index->others[i & (index->capacity - 1)], key))
+		i++;
+	return &index->others[i & (index->capacity - 1)];
+}
+
+static void grow_others(struct profile *profile, struct entry_index *index)
+{
+	free(index->others);
 	index->capacity = MAX(index->capacity * 2, 256);
-	index->slots = allocate(uint32_t, index->capacity);
-	for (size_t i = 0; i < profile->entries.count; i++)
-		*probe_entries(profile, &profile->entries.items[i].key) = i + 1;
+	index->others = allocate(uint32_t, index->capacity);
+	for (uint32_t i = 0; i < profile->entries.count; i++)
+		if (index->first_of_stack.items[profile->entries.items[i].key.stack] != i + 1)
+			*probe_others(profile, &profile->entries.items[i].key) = i + 1;
+}
+
+/* The slot that has the key, or the empty one that it must now be put in. */
+static uint32_t *find_slot(struct profile *profile, const struct entry_key *key)
+{
+	struct entry_index *index = index_of(profile);
+	uint32_t *slot;
+
+	must(array_extend(&index->first_of_stack, (size_t)key->stack + 1));
+	slot = &index->first_of_stack.items[key->stack];
+	if (is_entry_for(profile, *slot, key))
+		return slot;
+	if (index->other_count * 2 >= index->capacity)
+		grow_others(profile, index);
+	slot = probe_others(profile, key);
+	index->other_count += !*slot;
+	return slot;
 }
 
 void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
 		 struct weights weights)
 {
-	struct entry_index *index = index_of(profile);
 	struct weights *sum;
 	uint32_t *slot;
 
-	if (profile->entries.count * 2 >= index->capacity)
-		grow_index(profile, index);
 	if (!profile->keep_cpus)
 		key.cpu = -1;
-	slot = probe_entries(profile, &key);
+	slot = find_slot(profile, &key);
 	if (!*slot) {
 		must(array_push(&profile->entries, (struct entry){key}));
 		*slot = profile->entries.count;
@@ -233,7 +251,8 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->function_ids);
 	interner_free(&profile->thread_ids);
 	if (profile->entry_index) {
-		free(profile->entry_index->slots);
+		array_free(&profile->entry_index->first_of_stack);
+		free(profile->entry_index->others);
 		array_free(&profile->entry_index->stack_words);
 		free(profile->entry_index);
 	}
