@@ -1,7 +1,6 @@
 #include "lib/capture/add.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 #include "lib/base/error.h"
 #include "lib/base/options.h"
@@ -85,10 +84,7 @@ static struct live_event *find_leader(const struct addition *addition, const str
 
 static bool needs_follower(const struct addition *addition, const struct spec *spec)
 {
-	const struct target *target = &addition->capture->target;
-
-	return spec->uninheritable && !addition->everywhere && target_has_tasks(target) &&
-	       target->inherit;
+	return spec->uninheritable && !addition->everywhere && addition->capture->target.inherit;
 }
 
 /* Probes are slow to open and close, so each thread gets one and not one for each CPU. */
@@ -98,7 +94,7 @@ static enum placement choose_placement(const struct addition *addition, const st
 
 	if (addition->everywhere)
 		return PLACED_EVERYWHERE;
-	if (target_has_tasks(target) && !target->cpus_given &&
+	if (addition->capture->on_tasks && !target->cpus_given &&
 	    (spec->uninheritable || addition->options.on_overflow))
 		return PLACED_PER_THREAD;
 	return PLACED_PER_CPU;
@@ -290,8 +286,7 @@ static bool open_and_commit(struct addition *addition, struct perch_error **erro
 	/* Members before their leader, so that a group starts as one. */
 	for (size_t i = addition->events.count; capture->started && i > 0; i--)
 		if (addition->events.items[i - 1]->enabled && !capture->stopping)
-			descriptors_control(addition->events.items[i - 1], PERF_EVENT_IOC_ENABLE,
-					    NULL);
+			descriptors_enable(addition->events.items[i - 1]);
 	return true;
 }
 

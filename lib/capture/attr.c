@@ -175,7 +175,7 @@ void attr_build(struct live_event *live)
 {
 	const struct target *target = &live->capture->target;
 	struct perf_event_attr *attr = &live->attr.perf;
-	bool on_tasks = target_has_tasks(target) && live->placement != PLACED_EVERYWHERE;
+	bool on_tasks = live->capture->on_tasks && live->placement != PLACED_EVERYWHERE;
 
 	live->attr = live->spec->attr;
 	attr->disabled = 1;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -68,6 +67,7 @@ static void close_capture(void *source)
 	map_free(&capture->events_by_id);
 	array_free(&capture->losses);
 	target_free(&capture->target);
+	target_free(&capture->machine);
 	if (capture->drainer_wake_fd >= 0)
 		close(capture->drainer_wake_fd);
 	if (capture->ready_fd >= 0)
@@ -130,10 +130,12 @@ struct perch_capture *perch_capture_open(struct perch_session *session,
 		free(capture);
 		return NULL;
 	}
+	capture->on_tasks = capture->target.threads.count > 0;
 	if (!capture->options.queue_bytes)
 		capture->options.queue_bytes = DEFAULT_QUEUE_BYTES;
-	if (open_signals(capture, error) && drain_start(capture, error) &&
-	    open_channels(capture, error) &&
+	if (open_signals(capture, error) &&
+	    target_resolve(&capture->machine, PERCH_OPTIONS(target, .all_tasks = true), error) &&
+	    drain_start(capture, error) && open_channels(capture, error) &&
 	    session_set_source(session, &operations, capture, error))
 		return capture;
 	close_capture(capture);
@@ -175,7 +177,7 @@ static void describe_existing(struct perch_capture *capture)
 
 static bool enable(struct live_event *live, struct perch_error **error)
 {
-	int errnum = live->awaits_exec ? 0 : descriptors_control(live, PERF_EVENT_IOC_ENABLE, NULL);
+	int errnum = live->awaits_exec ? 0 : descriptors_enable(live);
 
 	return !errnum ||
 	       fail_errno(error, errnum, NULL, "cannot enable %s", live->spec->public.name);

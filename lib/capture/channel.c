@@ -12,7 +12,8 @@
 
 /* Holds 30 ms of stack copies at 4 kHz, and two of them fit an ordinary user's limit. */
 #define DEFAULT_RING_BYTES (4 * MIB)
-#define SMALL_RING_BYTES (512 * KIB)
+#define LEAST_DEFAULT_BYTES (512 * KIB)
+#define SMALL_RING_BYTES (256 * KIB)
 #define MAX_RING_BYTES (1024 * MIB)
 #define DEFAULT_TOTAL_BYTES (256 * MIB)
 
@@ -27,7 +28,7 @@ static size_t wanted_ring_bytes(const struct perch_capture *capture, enum channe
 		return bytes;
 	}
 	bytes = use == CHANNEL_FOR_ANYTHING ? DEFAULT_RING_BYTES : SMALL_RING_BYTES;
-	while (bytes > SMALL_RING_BYTES && bytes * ring_count > DEFAULT_TOTAL_BYTES)
+	while (bytes > LEAST_DEFAULT_BYTES && bytes * ring_count > DEFAULT_TOTAL_BYTES)
 		bytes /= 2;
 	return bytes;
 }
@@ -162,13 +163,16 @@ void channels_truncate(struct perch_capture *capture, size_t count)
 static struct ring *cpu_ring(struct perch_capture *capture, struct channel *channel, int cpu,
 			     struct perch_error **error)
 {
+	struct ring_shape shape = cpu_shape(capture, channel, cpu);
+
+	/* The target's CPUs have theirs already, and little comes from any other. */
+	shape.size = MIN(shape.size, SMALL_RING_BYTES);
 	if (!array_extend(&channel->rings, (size_t)cpu + 1)) {
 		fail_memory(error);
 		return NULL;
 	}
 	if (!channel->rings.items[cpu])
-		channel->rings.items[cpu] =
-			open_shrinking(capture, cpu_shape(capture, channel, cpu), error);
+		channel->rings.items[cpu] = open_shrinking(capture, shape, error);
 	return channel->rings.items[cpu];
 }
 

@@ -68,8 +68,8 @@ static bool set_enabled(struct perch_event *event, bool enabled, struct perch_er
 		live->overflows = 0;
 	live->enabled = enabled && !live->capture->stopping;
 	if (live->capture->started)
-		errnum = descriptors_control(
-			live, live->enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, NULL);
+		errnum = live->enabled ? descriptors_enable(live)
+				       : descriptors_control(live, PERF_EVENT_IOC_DISABLE, NULL);
 	unlock(live);
 	return conclude(event, action, errnum, error);
 }
@@ -216,6 +216,19 @@ void control_close(struct live_event *live, struct closing *closing)
 	descriptors_close(live, NULL, closing);
 }
 
+/* The kernel makes each member a group of its own. Returns whether there were any. */
+static bool release_members(const struct live_event *leader)
+{
+	bool any = false;
+
+	array_for_each(live, &leader->capture->events)
+		if ((*live)->leader == leader) {
+			(*live)->leader = NULL;
+			any = true;
+		}
+	return any;
+}
+
 void perch_event_close(struct perch_event *event)
 {
 	struct live_event *live = event ? event->live : NULL;
@@ -225,7 +238,8 @@ void perch_event_close(struct perch_event *event)
 		return;
 	overflow_remove(live);
 	pthread_mutex_lock(&live->capture->open_lock);
-	control_close(live, &closing);
+	/* Members stand still until their leader has really gone. */
+	control_close(live, release_members(live) ? NULL : &closing);
 	pthread_mutex_unlock(&live->capture->open_lock);
 	closing_finish(&closing);
 }

@@ -12,26 +12,36 @@
 
 /* Each scan finds only threads that were started by those which the one before had missed. */
 #define MAX_RESCANS 8
-#define MAX_READ_WORDS 2048 /* the kernel's limit for a group */
 
-static int open_fd(struct live_event *live, struct open_place place, struct perch_error **error)
+/* The most that a read gives. */
+#define MAX_EVENT_WORDS 5
+#define MAX_GROUP_WORDS 2048
+
+static bool is_target_cpu(const struct target *target, int wanted)
 {
-	struct perf_event_attr *attr = &live->attr.perf;
+	array_for_each(cpu, &target->cpus)
+		if (*cpu == wanted)
+			return true;
+	return false;
+}
+
+static int open_fd(const struct live_event *live, union attr *attr, struct open_place place,
+		   struct perch_error **error)
+{
 	struct perch_error *cause = NULL;
 	struct spec spec = *live->spec;
 	int fd;
 
 	if (live->options.filter)
 		spec.public.filter = live->options.filter;
-	if (!live->capture->started)
-		attr->enable_on_exec = live->awaits_exec;
-	else if (live->followed)
-		attr->enable_on_exec = 0;
-	fd = event_open(&spec, &live->attr, place, &cause);
-	if (fd < 0 && attr->remove_on_exec && !attr->sigtrap && cause->errnum == EINVAL) {
+	attr->perf.enable_on_exec = live->awaits_exec && !live->capture->started;
+	if (live->is_tracker && live->capture->options.switches)
+		attr->perf.context_switch = is_target_cpu(&live->capture->target, place.cpu);
+	fd = event_open(&spec, attr, place, &cause);
+	if (fd < 0 && attr->perf.remove_on_exec && !attr->perf.sigtrap && cause->errnum == EINVAL) {
 		perch_error_free(cause);
-		attr->remove_on_exec = 0; /* before Linux 5.13 */
-		return event_open(&spec, &live->attr, place, error);
+		attr->perf.remove_on_exec = 0; /* before Linux 5.13 */
+		return event_open(&spec, attr, place, error);
 	}
 	if (fd < 0)
 		fail_forward(error, cause);
@@ -42,12 +52,15 @@ static bool open_descriptor(struct live_event *live, struct open_place place,
 			    struct perch_error **error)
 {
 	struct descriptor descriptor = {.tid = place.tid, .cpu = place.cpu};
+	union attr attr = live->attr;
 
 	if (!array_reserve(&live->descriptors, live->descriptors.count + 1))
 		return fail_memory(error);
-	descriptor.fd = open_fd(live, place, error);
+	descriptor.fd = open_fd(live, &attr, place, error);
 	if (descriptor.fd < 0)
 		return false;
+	if (!live->event) /* from then on, other threads read it */
+		live->attr = attr;
 	ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &descriptor.id);
 	live->descriptors.items[live->descriptors.count++] = descriptor;
 	return !live->channel || channel_connect(live->capture, live->channel, &descriptor, error);
@@ -75,9 +88,12 @@ static bool open_place(struct live_event *live, pid_t tid, int cpu, int group_fd
 	return true;
 }
 
-static bool open_on_cpus(struct live_event *live, pid_t tid, const struct target *target,
-			 struct perch_error **error)
+/* What a task maps on one CPU it may run on another, so the tracker is on all of them. */
+static bool open_on_cpus(struct live_event *live, pid_t tid, struct perch_error **error)
 {
+	bool on_all = live->is_tracker || live->placement == PLACED_EVERYWHERE;
+	const struct target *target = on_all ? &live->capture->machine : &live->capture->target;
+
 	array_for_each(cpu, &target->cpus)
 		if (!open_place(live, tid, *cpu, -1, error))
 			return false;
@@ -90,19 +106,7 @@ static bool open_thread(struct live_event *live, pid_t tid, struct perch_error *
 		return true;
 	if (live->placement == PLACED_PER_THREAD)
 		return open_place(live, tid, -1, -1, error);
-	return open_on_cpus(live, tid, &live->capture->target, error);
-}
-
-static bool open_everywhere(struct live_event *live, struct perch_error **error)
-{
-	struct target all;
-	bool opened;
-
-	if (!target_resolve(&all, PERCH_OPTIONS(target, .all_tasks = true), error))
-		return false;
-	opened = open_on_cpus(live, -1, &all, error);
-	target_free(&all);
-	return opened;
+	return open_on_cpus(live, tid, error);
 }
 
 static bool open_beside_leader(struct live_event *live, struct perch_error **error)
@@ -156,10 +160,8 @@ static bool open_all(struct live_event *live, struct perch_error **error)
 		live->may_repeat = live->leader->may_repeat;
 		return open_beside_leader(live, error);
 	}
-	if (live->placement == PLACED_EVERYWHERE)
-		return open_everywhere(live, error);
-	if (!target_has_tasks(&capture->target))
-		return open_on_cpus(live, -1, &capture->target, error);
+	if (!capture->on_tasks || live->placement == PLACED_EVERYWHERE)
+		return open_on_cpus(live, -1, error);
 	if (!live->followed)
 		return attach(live, error);
 	map_for_each(entry, &capture->followed_tids)
@@ -223,13 +225,22 @@ int descriptors_control(const struct live_event *live, unsigned long request, co
 	return errnum;
 }
 
-bool descriptor_read(const struct live_event *live, const struct descriptor *descriptor,
-		     struct reading *reading)
+int descriptors_enable(const struct live_event *live)
 {
-	uint64_t format = live->attr.perf.read_format, words[MAX_READ_WORDS];
+	int errnum = descriptors_control(live, PERF_EVENT_IOC_ENABLE, NULL);
+
+	/* A task that was being forked just then took the old state, and was not yet listed. */
+	if (!errnum && live->attr.perf.inherit && live->enabled)
+		errnum = descriptors_control(live, PERF_EVENT_IOC_ENABLE, NULL);
+	return errnum;
+}
+
+static bool read_into(const struct descriptor *descriptor, uint64_t format, struct reading *reading,
+		      uint64_t *words, size_t room)
+{
 	int times = __builtin_popcountll(
 		format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	ssize_t size = read(descriptor->fd, words, sizeof(words));
+	ssize_t size = read(descriptor->fd, words, room);
 	struct cursor cursor = cursor_over(words, (size_t)MAX(size, 0));
 	bool is_group = format & PERF_FORMAT_GROUP;
 	uint64_t id;
@@ -243,6 +254,25 @@ bool descriptor_read(const struct live_event *live, const struct descriptor *des
 		reading->lost = format & PERF_FORMAT_LOST ? cursor_u64(&cursor) : 0;
 	} while (id != descriptor->id && !cursor.failed);
 	return size >= 0;
+}
+
+/* Kept apart, since a signal handler's stack may be small. */
+__attribute__((noinline)) static bool read_group(const struct descriptor *descriptor,
+						 uint64_t format, struct reading *reading)
+{
+	uint64_t words[MAX_GROUP_WORDS];
+
+	return read_into(descriptor, format, reading, words, sizeof(words));
+}
+
+bool descriptor_read(const struct live_event *live, const struct descriptor *descriptor,
+		     struct reading *reading)
+{
+	uint64_t format = live->attr.perf.read_format, words[MAX_EVENT_WORDS];
+
+	if (format & PERF_FORMAT_GROUP)
+		return read_group(descriptor, format, reading);
+	return read_into(descriptor, format, reading, words, sizeof(words));
 }
 
 uint64_t descriptor_read_last(const struct live_event *live, const struct descriptor *descriptor)
@@ -278,7 +308,7 @@ void descriptors_close(struct live_event *live, descriptor_test *chosen, struct 
 		/* A descriptor lives on in a process that was forked meanwhile. */
 		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 		live->closed_count += descriptor_read_last(live, descriptor);
-		if (!closes_slowly(live->spec) || !array_push(closing, descriptor->fd))
+		if (!closing || !closes_slowly(live->spec) || !array_push(closing, descriptor->fd))
 			close(descriptor->fd);
 	}
 	live->descriptors.count = kept;

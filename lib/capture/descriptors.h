@@ -16,6 +16,9 @@ bool descriptors_route(struct live_event *live, size_t first);
 /* An ioctl on each. Returns 0 or an errno. Safe in a signal handler, unless it is followed. */
 int descriptors_control(const struct live_event *live, unsigned long request, const void *argument);
 
+/* Likewise. */
+int descriptors_enable(const struct live_event *live);
+
 struct reading {
 	uint64_t count;
 	uint64_t lost;
@@ -36,7 +39,10 @@ struct closing {
 
 typedef bool descriptor_test(const struct live_event *live, const struct descriptor *descriptor);
 
-/* Closes those that `chosen` picks, or all if it is NULL, and keeps their counts and losses. */
+/*
+ * Closes those that `chosen` picks, or all if it is NULL, and keeps their counts and losses.
+ * Without `closing` it waits for each.
+ */
 void descriptors_close(struct live_event *live, descriptor_test *chosen, struct closing *closing);
 
 void closing_finish(struct closing *closing);

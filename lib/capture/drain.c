@@ -147,7 +147,7 @@ static int watched_target(const struct drainer *drainer)
 {
 	const struct perch_capture *capture = drainer->capture;
 
-	if (!capture->started || !capture->tracker || !target_has_tasks(&capture->target))
+	if (!capture->started || !capture->tracker || !capture->on_tasks)
 		return -1;
 	return capture->tracker->descriptors.items[drainer->targets_gone].fd;
 }

@@ -49,6 +49,7 @@ struct live_event {
 	struct live_event *leader;
 	struct channel *channel; /* NULL if it writes no records */
 	bool followed;		 /* new tasks get descriptors from us, not from the kernel */
+	bool is_tracker;
 	bool awaits_exec;
 	bool closed;
 	atomic_bool enabled;
@@ -78,6 +79,8 @@ struct perch_capture {
 	struct perch_session *session;
 	struct perch_capture_options options;
 	struct target target;
+	struct target machine; /* all tasks, on every CPU */
+	bool on_tasks;	       /* the target is some tasks, and not all that a CPU or cgroup has */
 	ARRAY(struct perch_spec_list *) spec_lists;
 	ARRAY(struct capture_companion) companions;
 	bool avoids_sigtrap; /* as on a kernel that lacks it */
@@ -120,10 +123,5 @@ struct perch_capture {
 		struct repeats repeats;
 	} consumer;
 };
-
-static inline bool target_has_tasks(const struct target *target)
-{
-	return target->threads.count > 0;
-}
 
 #endif

@@ -1,7 +1,5 @@
 #include "lib/capture/tracker.h"
 
-#include <sys/ioctl.h>
-
 #include "lib/base/error.h"
 #include "lib/capture/attr.h"
 #include "lib/capture/descriptors.h"
@@ -10,6 +8,8 @@ struct live_event *tracker_open(const struct live_event *first, struct perch_err
 {
 	struct perch_capture *capture = first->capture;
 	struct live_event *tracker = malloc(sizeof(*tracker));
+	/* A task may be forked, and map its code, before it joins. */
+	bool in_cgroup = capture->target.cgroup_fd >= 0;
 
 	if (!tracker) {
 		fail_memory(error);
@@ -19,8 +19,12 @@ struct live_event *tracker_open(const struct live_event *first, struct perch_err
 		.capture = capture,
 		.spec = &silent_spec,
 		.options.period = 1,
+		.enabled = true,
 		.options.sample_fields = first->attr.perf.sample_type & PERF_SAMPLE_STREAM_ID,
 		.channel = capture->tracker_channel,
+		.is_tracker = true,
+		.placement = in_cgroup && !capture->options.switches ? PLACED_EVERYWHERE
+								     : PLACED_PER_CPU,
 		.awaits_exec = capture->target.awaits_exec,
 	};
 	attr_build(tracker);
@@ -44,18 +48,15 @@ bool tracker_adopt(struct live_event *tracker, struct perch_event *first)
 		return false;
 	/* A process that is forked before the start inherits the events, and must be known. */
 	if (!tracker->awaits_exec && !capture->options.switches && !capture->target.is_self)
-		descriptors_control(tracker, PERF_EVENT_IOC_ENABLE, NULL);
+		descriptors_enable(tracker);
 	return true;
 }
 
 void tracker_close(struct live_event *tracker)
 {
-	struct closing closing = {0};
-
 	if (!tracker)
 		return;
-	descriptors_close(tracker, NULL, &closing);
-	closing_finish(&closing);
+	descriptors_close(tracker, NULL, NULL);
 	array_free(&tracker->descriptors);
 	free(tracker);
 }

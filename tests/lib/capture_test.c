@@ -70,6 +70,36 @@ TEST(existing_mappings_come_first)
 	live_finish(live);
 }
 
+TEST(mappings_are_tracked_on_cpus_that_are_not_sampled)
+{
+	cpu_set_t allowed;
+	pid_t self = gettid();
+	struct tally tally;
+	struct live live;
+	char other[16];
+	int cpu = 0;
+
+	assert_int_equal(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+	if (CPU_COUNT(&allowed) < 2)
+		skip_because("needs two CPUs");
+	stay_on_one_cpu();
+	while (!CPU_ISSET(cpu, &allowed) || cpu == sched_getcpu())
+		cpu++;
+	snprintf(other, sizeof(other), "%d", cpu);
+	live = live_open(PERCH_OPTIONS(target, .tids = &self, .tid_count = 1, .cpus = other),
+			 PERCH_OPTIONS(capture, .switches = true));
+	live_add(live, watch_spec(&watched), NULL);
+	live_start(live);
+	live_read(live, 0);
+	map_code();
+	hit(&watched, 1);
+	usleep(1000);
+	tally = live_finish(live);
+	assert_true(tally.kinds[PERCH_RECORD_MMAP] >= 1);
+	assert_int_equal(tally.samples[0] + tally.kinds[PERCH_RECORD_SWITCH], 0);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 TEST(a_lone_record_makes_the_descriptor_readable)
 {
 	struct live live = live_open(NULL, NULL);
@@ -265,6 +295,21 @@ TEST(threads_that_start_during_the_attach_are_heard_once)
 	tally = live_finish(live);
 	assert_int_equal(tally.samples[0], CHAIN_LENGTH * HITS_EACH);
 	assert_in_range(tally.kinds[PERCH_RECORD_EXIT], 1, CHAIN_LENGTH);
+}
+
+TEST(only_the_first_descriptor_of_a_thread_is_heard)
+{
+	struct perch_record sample = {.kind = PERCH_RECORD_SAMPLE, .tid = 7};
+	struct repeats repeats = {0};
+
+	assert_false(is_repeat(&repeats, &sample, NULL, 1));
+	assert_true(is_repeat(&repeats, &sample, NULL, 2));
+	assert_false(is_repeat(&repeats, &sample, NULL, 1));
+	sample.cpu = 1;
+	assert_false(is_repeat(&repeats, &sample, NULL, 3));
+	repeats_track(&repeats, &(struct perch_record){.kind = PERCH_RECORD_FORK, .tid = 7});
+	assert_false(is_repeat(&repeats, &sample, NULL, 4));
+	repeats_free(&repeats);
 }
 
 TEST(calls_out_of_order_are_refused)
