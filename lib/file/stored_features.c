@@ -16,6 +16,13 @@
 /* Each of these leaves the body empty where its feature does not apply. */
 typedef void feature_maker(struct buffer *body, const struct feature_facts *facts);
 
+/* perf refuses an empty one. */
+#define PAGE_HEADER_FORMAT                                          \
+	"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"  \
+	"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n" \
+	"\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"  \
+	"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n"
+
 static void add_padded(struct buffer *body, const char *text, size_t size)
 {
 	char *room = buffer_claim(body, size);
@@ -95,7 +102,8 @@ static void make_tracing_data(struct buffer *body, const struct feature_facts *f
 	buffer_add_u32(body, (uint32_t)sysconf(_SC_PAGESIZE));
 	/* These two describe ftrace's own ring buffer, which samples never pass through. */
 	buffer_add_string(body, "header_page");
-	buffer_add_u64(body, 0);
+	buffer_add_u64(body, strlen(PAGE_HEADER_FORMAT));
+	buffer_add(body, PAGE_HEADER_FORMAT, strlen(PAGE_HEADER_FORMAT));
 	buffer_add_string(body, "header_event");
 	buffer_add_u64(body, 0);
 	count = add_counted_formats(body, facts->events, true);

@@ -104,9 +104,10 @@ static bool find_module(struct perch_process *process, const struct perch_mmap *
 {
 	struct perch_session *session = process->session;
 	bool doubtful = has_prefix(mmap->path, "/memfd:") && !mmap->build_id_size;
+	bool shared_data = mmap->flags & MAP_SHARED && !(mmap->protection & PROT_EXEC);
 
 	*module = NULL;
-	if (is_anonymous(mmap->path) || jitdump_is_marker(mmap) ||
+	if (is_anonymous(mmap->path) || shared_data || jitdump_is_marker(mmap) ||
 	    (doubtful && !session->operations->live))
 		return true;
 	*module = module_for_file(session->modules, mmap, process->pid);

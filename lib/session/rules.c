@@ -257,6 +257,33 @@ enum call_site rules_call_site(struct rules *rules, const struct perch_location 
 	return rules->call_sites.items[location->id];
 }
 
+bool rules_locals_size(struct rules *rules, const struct perch_location *location, uint32_t *size)
+{
+	const struct unwind_tables *tables = tables_of(rules, location->module);
+	const struct perch_frame *function = perch_location_function(location);
+	uint8_t code[MAX_ENTRY_FUNCTION_SIZE];
+	size_t length = MIN(location->offset - function->start + 1, sizeof(code));
+
+	return tables && tables->arch && tables->arch->decode_locals && function->size &&
+	       perch_module_read(tables->module, function->start, code, length, NULL) &&
+	       tables->arch->decode_locals(code, length, size);
+}
+
+bool rules_may_call(struct rules *rules, const struct perch_location *site,
+		    const struct perch_location *callee)
+{
+	struct code_window window;
+	const uint8_t *place;
+	struct call call;
+
+	if (rules_call_site(rules, site) != CALL_OF_DESCRIBED)
+		return true;
+	place = read_around(site->module, site->offset + 1, &window);
+	return place && site->module == callee->module &&
+	       tables_of(rules, site->module)->arch->decode_call(place, &call) &&
+	       site->offset + 1 + call.distance == perch_location_function(callee)->start;
+}
+
 void rules_free(struct rules *rules)
 {
 	array_for_each(tables, &rules->by_module) {

@@ -53,6 +53,12 @@ struct unwind_arch {
 
 	/* Whether a call ends just before `end`, which has CODE_REACH bytes before it. */
 	bool (*decode_call)(const uint8_t *end, struct call *call);
+
+	/*
+	 * What the start of a function takes from the stack for its variables, once it has set the
+	 * frame pointer. False if it sets none. May be NULL.
+	 */
+	bool (*decode_locals)(const uint8_t *code, size_t size, uint32_t *locals_size);
 };
 
 extern const struct unwind_arch unwind_x86_64, unwind_i386, unwind_arm64;

@@ -5,6 +5,9 @@
 /* A frame pointer this far above the stack pointer is taken for data. */
 #define MAX_FRAME_SIZE (UINT64_C(8) << 20)
 
+#define FRAME_ALIGNMENT 16
+#define MAX_ARGUMENTS_SIZE 128
+
 /* What clone() returns, on every processor that we know. */
 #define RESULT_REGISTER 0
 
@@ -370,6 +373,38 @@ static bool step_by_rule(struct walk *walk)
 	return true;
 }
 
+/*
+ * A thread that was read through /proc comes without its frame pointer. The function's prologue
+ * says where that must be, and it is believed if the frame there returns from a call of this one.
+ */
+static void deduce_frame_pointer(struct walk *walk)
+{
+	const struct unwind_rule *rule = walk->rule;
+	const struct unwind_code *code = walk->code;
+	uint64_t pc = value_of(walk, UNWIND_PC) - !walk->interrupted, pointer, next, address;
+	int64_t pushed = 0;
+	uint32_t locals;
+
+	if (!rule->record_offset || !code->locals_size ||
+	    !code->locals_size(code->context, pc, &locals))
+		return;
+	for (size_t i = 0; i < rule->recovery_count; i++)
+		if (rule->parts[i].recovery.method == SAVED_AT_CFA)
+			pushed = MAX(pushed,
+				     (int64_t)rule->record_offset - rule->parts[i].recovery.offset);
+	pointer = ALIGN_UP(value_of(walk, walk->arch->stack_pointer) + locals + (uint64_t)pushed,
+			   FRAME_ALIGNMENT);
+	/* Arguments on the stack put it higher, where only a direct call is proof enough. */
+	for (uint64_t extra = 0; extra <= MAX_ARGUMENTS_SIZE; extra += FRAME_ALIGNMENT) {
+		if (read_frame_record(walk, pointer + extra, &next, &address) &&
+		    check_return(walk, &address) && code->may_call(code->context, address, pc) &&
+		    (!extra || code->call_before(code->context, address) == CALL_OF_DESCRIBED)) {
+			set_register(&walk->registers, walk->arch->frame_pointer, pointer + extra);
+			return;
+		}
+	}
+}
+
 static bool step(struct walk *walk)
 {
 	enum rule_kind kind = walk->rule->kind;
@@ -381,6 +416,8 @@ static bool step(struct walk *walk)
 		return stop(walk, PERCH_STACK_NO_BINARY);
 	if (walk->result->depth == UNWIND_MAX_DEPTH)
 		return stop(walk, PERCH_STACK_TOO_DEEP);
+	if (UNLIKELY(!knows(walk, walk->arch->frame_pointer)))
+		deduce_frame_pointer(walk);
 	return kind == RULE_UNDESCRIBED ? step_undescribed(walk) : step_by_rule(walk);
 }
 

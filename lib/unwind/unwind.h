@@ -22,6 +22,10 @@ struct unwind_code {
 	const struct unwind_rule *(*rule_at)(void *context, uint64_t address);
 	enum call_site (*call_before)(void *context, uint64_t return_address);
 	void *context;
+
+	/* Only for a sample that lacks the frame pointer, and may be NULL; see rules.h. */
+	bool (*locals_size)(void *context, uint64_t address, uint32_t *size);
+	bool (*may_call)(void *context, uint64_t return_address, uint64_t address);
 };
 
 struct unwind_sample {

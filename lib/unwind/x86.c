@@ -1,5 +1,6 @@
 /* x86-64, and the 32-bit programs that run on it. */
 #include <elf.h>
+#include <string.h>
 
 #include "common/macros.h"
 #include "lib/unwind/arch.h"
@@ -35,6 +36,24 @@ static bool decode_call(const uint8_t *end, struct call *call)
 		    length_with_operand(end + 1 - length) == length)
 			return true;
 	return false;
+}
+
+/* Looks for `mov %rsp,%rbp`, and soon after it for `sub $n,%rsp` or `add $-128,%rsp`. */
+static bool decode_locals(const uint8_t *code, size_t size, uint32_t *locals_size)
+{
+	enum { OPCODE_SIZE = 3, LONGEST = OPCODE_SIZE + 4, REACH = 64 };
+	const uint8_t *next = memmem(code, size, "\x48\x89\xe5", OPCODE_SIZE), *end = code + size;
+
+	*locals_size = 0;
+	for (int i = 0; next && i < REACH && end - next >= LONGEST && !*locals_size; i++, next++) {
+		if (memcmp(next, "\x48\x83\xec", OPCODE_SIZE) == 0 ||
+		    memcmp(next, "\x48\x83\xc4\x80", OPCODE_SIZE + 1) == 0)
+			*locals_size = next[OPCODE_SIZE];
+		else if (memcmp(next, "\x48\x81\xec", OPCODE_SIZE) == 0)
+			*locals_size =
+				next[3] | next[4] << 8 | next[5] << 16 | (uint32_t)next[6] << 24;
+	}
+	return next;
 }
 
 static const struct idiom idioms_64[] = {
@@ -94,6 +113,7 @@ const struct unwind_arch unwind_x86_64 = {
 	.prologue = "4889e5",
 	.stubs = stubs_64,
 	.decode_call = decode_call,
+	.decode_locals = decode_locals,
 };
 
 static const struct idiom idioms_32[] = {
