@@ -324,6 +324,19 @@ static void task_arrived(pid_t tid, void *context)
 	pthread_mutex_unlock(&counters->lock);
 }
 
+/* The last moment at which its final name can be read. */
+static void task_exiting(pid_t tid, void *context)
+{
+	struct perch_counters *counters = context;
+	struct row *row;
+
+	pthread_mutex_lock(&counters->lock);
+	row = map_get(&counters->rows_by_id, tid);
+	if (row)
+		row_update_comm(row);
+	pthread_mutex_unlock(&counters->lock);
+}
+
 static void task_left(pid_t tid, void *context)
 {
 	struct perch_counters *counters = context;
@@ -336,10 +349,8 @@ static void task_left(pid_t tid, void *context)
 		counters_retire(counters, instance);
 	}
 	row = map_get(&counters->rows_by_id, tid);
-	if (row && counters->options.split == PERCH_SPLIT_THREAD) {
-		row_update_comm(row);
+	if (row && row->tid == tid)
 		row->has_left = true;
-	}
 	if (counters->slow_fds.count >= SLOW_CLOSE_BATCH)
 		counters_close_slow_fds(counters);
 	pthread_mutex_unlock(&counters->lock);
@@ -347,6 +358,7 @@ static void task_left(pid_t tid, void *context)
 
 static bool start_following(struct perch_counters *counters, struct perch_error **error)
 {
+	struct follower_hooks hooks = {task_arrived, task_left, counters};
 	bool is_needed = false, is_incomplete;
 
 	array_for_each(member, &counters->members)
@@ -354,9 +366,9 @@ static bool start_following(struct perch_counters *counters, struct perch_error 
 			     (counters->events.items[member->event].source != FROM_NOWHERE);
 	if (!is_needed)
 		return true;
-	counters->follower =
-		follower_start(&counters->target,
-			       (struct follower_hooks){task_arrived, task_left, counters}, error);
+	if (counters->options.split == PERCH_SPLIT_THREAD)
+		hooks.exiting = task_exiting;
+	counters->follower = follower_start(&counters->target, hooks, error);
 	if (!counters->follower)
 		return false;
 	is_incomplete = follower_refusals(counters->follower) > 0;

@@ -41,6 +41,9 @@ static void handle(struct follower *follower, struct tracer_message message)
 	if (message.word == TRACER_HELD) {
 		arrive(follower, message.tid);
 		tracer_send(follower->socket, TRACER_RESUME, message.tid);
+	} else if (message.word == TRACER_EXITING) {
+		follower->hooks.exiting(message.tid, follower->hooks.context);
+		tracer_send(follower->socket, TRACER_RESUME, message.tid);
 	} else if (map_remove(&follower->tasks, (uint64_t)message.tid)) {
 		follower->hooks.left(message.tid, follower->hooks.context);
 	}
@@ -49,9 +52,10 @@ static void handle(struct follower *follower, struct tracer_message message)
 /* False if the tracer has gone. */
 static bool seize(struct follower *follower, pid_t tid, bool *refused)
 {
+	enum tracer_word word = follower->hooks.exiting ? TRACER_SEIZE_TO_THE_END : TRACER_SEIZE;
 	struct tracer_message message;
 
-	if (!tracer_send(follower->socket, TRACER_SEIZE, tid))
+	if (!tracer_send(follower->socket, word, tid))
 		return false;
 	while (tracer_receive(follower->socket, &message)) {
 		if (message.word == TRACER_SEIZED || message.word == TRACER_REFUSED) {

@@ -12,6 +12,7 @@ struct follower_hooks {
 	void (*arrived)(pid_t tid, void *context); /* a new task waits until this returns */
 	void (*left)(pid_t tid, void *context);
 	void *context;
+	void (*exiting)(pid_t tid, void *context); /* may be NULL; the task is still in /proc */
 };
 
 struct follower;

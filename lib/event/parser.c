@@ -35,6 +35,7 @@ void parser_finish(struct parser *parser)
 	if (parser->tracefs >= 0)
 		close(parser->tracefs);
 	array_free(&parser->pmus);
+	array_free(&parser->core_types);
 }
 
 static bool fail_about_subject(struct parser *parser, enum perch_error_code code, int errnum,

@@ -43,8 +43,8 @@ struct parser {
 	const char *subject; /* the text that errors are about */
 	int tracefs;	     /* or -1, until it is needed */
 	bool is_lenient;
-	bool knows_pmus;
-	ARRAY(struct pmu *) pmus;
+	bool knows_pmus, knows_core_types;
+	ARRAY(struct pmu *) pmus, core_types;
 	struct perch_error **error;
 };
 

@@ -296,30 +296,30 @@ static int compare_types(const void *a, const void *b)
 	return COMPARE((*(struct pmu *const *)a)->type, (*(struct pmu *const *)b)->type);
 }
 
-/* False if the processor has only one core type. */
+static bool is_hybrid(struct parser *parser)
+{
+	if (!parser->knows_core_types && pmus_discover(parser)) {
+		array_for_each(pmu, &parser->pmus)
+			if (is_core_type(parser, *pmu) && !array_push(&parser->core_types, *pmu))
+				fail_memory(parser->error);
+		array_sort(&parser->core_types, compare_types);
+	}
+	parser->knows_core_types = true;
+	return parser->core_types.count > 1;
+}
+
 static bool add_for_core_types(struct parser *parser, const struct generic_event *event,
 			       const char *name)
 {
-	ARRAY(struct pmu *) cores = {0};
-	bool is_hybrid;
+	array_for_each(pmu, &parser->core_types) {
+		struct spec *spec = add_on_pmu(parser, *pmu, name);
 
-	if (!pmus_discover(parser))
-		return false;
-	array_for_each(pmu, &parser->pmus)
-		if (is_core_type(parser, *pmu) && !array_push(&cores, *pmu))
-			fail_memory(parser->error);
-	array_sort(&cores, compare_types);
-	is_hybrid = cores.count > 1;
-	for (size_t i = 0; is_hybrid && i < cores.count; i++) {
-		struct spec *spec = add_on_pmu(parser, cores.items[i], name);
-
-		if (spec) {
-			set_core_event(spec, event, cores.items[i]);
-			spec->whole = name;
-		}
+		if (!spec)
+			return false;
+		set_core_event(spec, event, *pmu);
+		spec->whole = name;
 	}
-	array_free(&cores);
-	return is_hybrid;
+	return true;
 }
 
 bool try_generic(struct parser *parser, const char *typed)
@@ -332,8 +332,8 @@ bool try_generic(struct parser *parser, const char *typed)
 	if (!find_core_event(typed, &event) || !(name = parser_printf(parser, "%s", event.name)))
 		return false;
 	is_software = event.type == PERF_TYPE_SOFTWARE;
-	if (!is_software && add_for_core_types(parser, &event, name))
-		return true;
+	if (!is_software && is_hybrid(parser))
+		return add_for_core_types(parser, &event, name);
 	spec = is_software ? parser_add(parser, SPEC_SOFTWARE, name, "software")
 			   : parser_add(parser, SPEC_HARDWARE, name, "cpu");
 	if (!spec)

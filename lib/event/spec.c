@@ -31,17 +31,24 @@ static bool fail_unknown_event(struct parser *parser, const struct phrase *phras
 /* Two words with a colon are a tracepoint, unless they are a vendor's event and unit mask. */
 static bool resolve_pair(struct parser *parser, struct phrase *phrase, char *rest)
 {
-	const char *vendor_name = parser_printf(parser, "%s:%s", phrase->head, rest);
 	struct perch_error **error = parser->error, *as_tracepoint = NULL;
+	const char *vendor_name, *modifiers;
 	bool resolved;
 
+	if (!cut_modifiers(parser, phrase, rest))
+		return false;
+	modifiers = phrase->modifiers;
+	vendor_name = parser_printf(parser, "%s:%s", phrase->head, rest);
 	if (!vendor_name)
 		return false;
 	parser->error = &as_tracepoint;
 	resolved = resolve_tracepoint(parser, phrase, rest);
 	parser->error = error;
-	if (!resolved && !try_vendor(parser, vendor_name))
+	if (resolved)
+		return true;
+	if (!try_vendor(parser, vendor_name))
 		return fail_forward(error, as_tracepoint);
+	phrase->modifiers = modifiers;
 	perch_error_free(as_tracepoint);
 	return true;
 }

@@ -50,6 +50,9 @@ static void handle_status(struct tracer *tracer, pid_t tid, int status)
 
 	if (!WIFSTOPPED(status)) {
 		tracer_send(tracer->socket, TRACER_GONE, tid);
+	} else if (event == PTRACE_EVENT_EXIT) {
+		tracer_send(tracer->socket, TRACER_EXITING, tid);
+		tracer->held++;
 	} else if (event != PTRACE_EVENT_STOP) {
 		trace(PTRACE_CONT, tid, event ? 0 : WSTOPSIG(status));
 	} else if (WSTOPSIG(status) != SIGTRAP) {
@@ -73,6 +76,7 @@ static void handle_tasks(struct tracer *tracer)
 static bool handle_message(struct tracer *tracer)
 {
 	struct tracer_message message;
+	long options = FOLLOW_OPTIONS;
 	bool refused;
 
 	if (!tracer_receive(tracer->socket, &message))
@@ -82,7 +86,9 @@ static bool handle_message(struct tracer *tracer)
 		tracer->held--;
 		return true;
 	}
-	refused = trace(PTRACE_SEIZE, message.tid, FOLLOW_OPTIONS) < 0 && errno != ESRCH;
+	if (message.word == TRACER_SEIZE_TO_THE_END)
+		options |= PTRACE_O_TRACEEXIT;
+	refused = trace(PTRACE_SEIZE, message.tid, options) < 0 && errno != ESRCH;
 	return tracer_send(tracer->socket, refused ? TRACER_REFUSED : TRACER_SEIZED, message.tid);
 }
 

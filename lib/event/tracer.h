@@ -6,10 +6,12 @@
 #include <sys/types.h>
 
 enum tracer_word {
-	TRACER_SEIZE,  /* to the tracer, which answers with one of the next two */
-	TRACER_SEIZED, /* or it has gone */
+	TRACER_SEIZE_TO_THE_END, /* as the next, and hold it and its offspring as they exit too */
+	TRACER_SEIZE,		 /* to the tracer, which answers with one of the next two */
+	TRACER_SEIZED,		 /* or it has gone */
 	TRACER_REFUSED,
 	TRACER_HELD, /* from the tracer: a task, most likely a new one, waits for TRACER_RESUME */
+	TRACER_EXITING, /* likewise */
 	TRACER_RESUME,
 	TRACER_GONE,
 };
