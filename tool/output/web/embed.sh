@@ -12,7 +12,7 @@ assemble() {
 	echo '<style>'
 	cat "$style"
 	echo '</style><script type="module">'
-	sed '/^import /d' "$@"
+	sed -e '/^import .*;$/d' -e '/^import /,/;$/d' "$@"
 	echo '</script>'
 	sed -n '/<\/head>/,$p' "$page"
 }

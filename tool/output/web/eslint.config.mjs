@@ -9,7 +9,7 @@ export default [
       "prefer-const": ["error", { destructuring: "all" }],
       "no-var": "error",
       "max-len": ["error", { code: 120 }],
-      "max-lines-per-function": ["error", 40],
+      "max-lines-per-function": ["error", 50],
       "no-restricted-properties": [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => (

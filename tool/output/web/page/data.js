@@ -2,8 +2,18 @@
 
 import { byId } from "./dom.js";
 
-export const Kind = { PROGRAM: 0, LIBRARY: 1, KERNEL: 2, JIT: 3, UNKNOWN: 4, MARK: 5, THREAD: 6, STATE: 7 };
+export const Kind = {
+  PROGRAM: 0,
+  LIBRARY: 1,
+  KERNEL: 2,
+  JIT: 3,
+  UNKNOWN: 4,
+  MARK: 5,
+  THREAD: 6,
+  STATE: 7,
+};
 export const STATE_NAMES = ["running", "runqueue", "blocked", "unknown"];
+export const STATE_TEXTS = ["running", "run queue", "blocked", "unknown"];
 export const RUNNING = 0;
 
 /**
@@ -49,14 +59,20 @@ class NumberReader {
     return value % 2 ? -(value + 1) / 2 : value / 2;
   }
 
-  /** @template {Uint32Array | Float64Array} T @param {T} values */
+  /**
+   * @template {Uint32Array | Float64Array} T
+   * @param {T} values
+   */
   fill(values) {
     for (let i = 0; i < values.length; i++) values[i] = this.next();
     return values;
   }
 }
 
-/** @param {string} base64 @returns {Uint8Array<ArrayBuffer>} */
+/**
+ * @param {string} base64
+ * @returns {Uint8Array<ArrayBuffer>}
+ */
 function decodeBase64(base64) {
   const decodeNatively = Reflect.get(Uint8Array, "fromBase64");
   if (decodeNatively) return decodeNatively(base64);
@@ -66,13 +82,17 @@ function decodeBase64(base64) {
 
 /** @param {string} base64 */
 async function unpack(base64) {
-  const stream = new Response(decodeBase64(base64)).body?.pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(decodeBase64(base64)).body?.pipeThrough(
+    new DecompressionStream("deflate"),
+  );
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
 /**
- * Stack i is frames[start[i]] to frames[end[i] - 1], outermost first, and comes rank[i] in their sorted order.
- * @param {NumberReader} reader @param {number} functionCount
+ * Stack i is frames[start[i]] to frames[end[i] - 1], outermost first, and comes rank[i] in their
+ * sorted order.
+ * @param {NumberReader} reader
+ * @param {number} functionCount
  */
 function readStacks(reader, functionCount) {
   const count = reader.next();
@@ -95,15 +115,24 @@ function readStacks(reader, functionCount) {
   return { count, frames, start, end, rank };
 }
 
-/** Everything that was seen with one stack, thread, event and state. @param {NumberReader} reader */
+/**
+ * Everything that was seen with one stack, thread, event and state.
+ * @param {NumberReader} reader
+ */
 function readEntries(reader) {
   const count = reader.next();
-  const [stack, thread, event, state] = Array.from({ length: 4 }, () => reader.fill(new Uint32Array(count)));
+  const [stack, thread, event, state] = Array.from({ length: 4 }, () =>
+    reader.fill(new Uint32Array(count)),
+  );
   const [samples, time] = Array.from({ length: 2 }, () => reader.fill(new Float64Array(count)));
   return { count, stack, thread, event, state, samples, time };
 }
 
-/** The marks of lane i run from first[i] to first[i + 1]. @param {NumberReader} reader @param {number} laneCount */
+/**
+ * The marks of lane i run from first[i] to first[i + 1].
+ * @param {NumberReader} reader
+ * @param {number} laneCount
+ */
 function readTrack(reader, laneCount) {
   const count = reader.next();
   const [time, length] = Array.from({ length: 2 }, () => new Float64Array(count));
@@ -124,7 +153,10 @@ function readTrack(reader, laneCount) {
   return { count, first, time, length, id, detail };
 }
 
-/** @param {NumberReader} reader @param {Thread[]} threads */
+/**
+ * @param {NumberReader} reader
+ * @param {Thread[]} threads
+ */
 function readTimeline(reader, threads) {
   /** @type {Thread[]} each under the last name that it had */
   const lanes = new Array(reader.next());
@@ -140,14 +172,26 @@ function readTimeline(reader, threads) {
   };
 }
 
-/** The functions, then a frame for each state and for each name of a thread. @param {Facts} facts */
+/**
+ * The functions, then a frame for each state and for each name of a thread.
+ * @param {Facts} facts
+ */
 function listFrames(facts) {
   /** @type {Frame[]} */
-  const frames = facts.functions.map(([name, module, kind, inlined]) => (
-    { name, module: facts.modules[module], kind, inlined: inlined !== 0 }));
-  /** @param {string} name @param {number} kind */
+  const frames = facts.functions.map(([name, module, kind, inlined]) => ({
+    name,
+    module: facts.modules[module],
+    kind,
+    inlined: inlined !== 0,
+  }));
+  /**
+   * @param {string} name
+   * @param {number} kind
+   */
   const addMark = (name, kind) => frames.push({ name, module: "", kind, inlined: false }) - 1;
-  const stateFrames = STATE_NAMES.map((name) => addMark(`[${name.replace("unknown", "unknown state")}]`, Kind.STATE));
+  const stateFrames = STATE_NAMES.map((name) =>
+    addMark(`[${name.replace("unknown", "unknown state")}]`, Kind.STATE),
+  );
   /** @type {Map<string, number>} */
   const named = new Map();
   const threadFrames = (facts.threads ?? []).map(({ name }) => {
@@ -167,7 +211,13 @@ export async function readProfile() {
   const entries = readEntries(reader);
   const timeline = readTimeline(reader, threads);
   return {
-    sources, hasTime, events, threads, locks, stacks, entries,
+    sources,
+    hasTime,
+    events,
+    threads,
+    locks,
+    stacks,
+    entries,
     ...timeline,
     ...listFrames(facts),
     isDiff: sources.length === 2,
@@ -177,9 +227,15 @@ export async function readProfile() {
   };
 }
 
-/** The frames of a stack, innermost first. @param {Profile} profile @param {number} stack */
+/**
+ * The frames of a stack, innermost first.
+ * @param {Profile} profile
+ * @param {number} stack
+ */
 export function stackFrames({ stacks }, stack) {
-  return stack < 0 ? [] : [...stacks.frames.subarray(stacks.start[stack], stacks.end[stack])].reverse();
+  return stack < 0
+    ? []
+    : [...stacks.frames.subarray(stacks.start[stack], stacks.end[stack])].reverse();
 }
 
 /** @param {Thread} thread */

@@ -5,12 +5,18 @@
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {HTMLElement} parent @param {...Child} children */
+/**
+ * @param {HTMLElement} parent
+ * @param {...Child} children
+ */
 export function fill(parent, ...children) {
   parent.replaceChildren(...children.filter((child) => child !== false));
 }
 
-/** @param {string} selector such as "span.name.muted" @param {...Child} children */
+/**
+ * @param {string} selector such as "span.name.muted"
+ * @param {...Child} children
+ */
 export function make(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -19,7 +25,11 @@ export function make(selector, ...children) {
   return element;
 }
 
-/** @param {string} selector @param {() => void} action @param {...Child} children */
+/**
+ * @param {string} selector
+ * @param {() => void} action
+ * @param {...Child} children
+ */
 export function makeButton(selector, action, ...children) {
   const button = make(selector, ...children);
   button.addEventListener("click", action);
@@ -33,12 +43,20 @@ export function makeSwatch(colour) {
   return swatch;
 }
 
-/** @param {HTMLElement} legend @param {string[][]} items a colour and its meaning */
+/**
+ * @param {HTMLElement} legend
+ * @param {string[][]} items a colour and its meaning
+ */
 export function fillLegend(legend, items) {
   fill(legend, ...items.map(([colour, text]) => make("span", makeSwatch(colour), text)));
 }
 
-/** A number over a bar. @param {string} text @param {number} share @param {string} colour */
+/**
+ * A number over a bar.
+ * @param {string} text
+ * @param {number} share
+ * @param {string} colour
+ */
 export function makeMeter(text, share, colour = "library") {
   const meter = make("span.number.meter", text);
   meter.style.setProperty("--share", `${100 * share}%`);
@@ -46,10 +64,14 @@ export function makeMeter(text, share, colour = "library") {
   return meter;
 }
 
-/** @param {HTMLElement} element @param {Record<string, (event: KeyboardEvent) => void>} actions */
+/**
+ * @param {HTMLElement} element
+ * @param {Record<string, (event: KeyboardEvent) => void>} actions
+ */
 export function bindKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
-    const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    const isTyping =
+      event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (!Object.hasOwn(actions, event.key) || document.querySelector("dialog[open]")) return;
     if (isTyping && event.target !== element && event.key !== "Escape") return;
@@ -58,12 +80,19 @@ export function bindKeys(element, actions) {
   });
 }
 
-/** @param {number} value @param {number} low @param {number} high */
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /** Content of any height, of which only the part in view is ever drawn. */
 export class Scroller {
-  /** @param {string} id @param {() => void} draw */
+  /**
+   * @param {string} id
+   * @param {() => void} draw
+   */
   constructor(id, draw) {
     this.element = byId(id);
     this.extent = /** @type {HTMLElement} */ (this.element.firstElementChild);
@@ -88,12 +117,18 @@ export class Scroller {
     this.extent.style.height = `${height}px`;
   }
 
-  /** @param {number} top @param {number} bottom */
+  /**
+   * @param {number} top
+   * @param {number} bottom
+   */
   reveal(top, bottom) {
     this.element.scrollTop = clamp(this.top, bottom - this.height, top);
   }
 
-  /** Where the pointer is in the visible part. @param {MouseEvent} event */
+  /**
+   * Where the pointer is in the visible part.
+   * @param {MouseEvent} event
+   */
   pointOf(event) {
     const box = this.element.getBoundingClientRect();
     return { x: event.clientX - box.left, y: event.clientY - box.top };
@@ -117,7 +152,12 @@ export class Scroller {
   }
 }
 
-/** Cuts text short to fit. @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
+/**
+ * Cuts text short to fit.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} width
+ */
 export function fitText(context, text, width) {
   const narrowestLetter = 3;
   let shown = text.slice(0, width / narrowestLetter);

@@ -25,11 +25,17 @@ const STRONGEST_CHANGE = 0.1;
 const INK_ON_BRIGHT = "#1b2230";
 const ROOT_FRAME = { name: "all", module: "", kind: Kind.MARK, inlined: false };
 
-/** The boxes of each row, from left to right. @param {Tree} tree @param {TreeNode} zoomed @param {number} width */
+/**
+ * The boxes of each row, from left to right.
+ * @param {Tree} tree
+ * @param {TreeNode} zoomed
+ * @param {number} width
+ */
 function layOutFlame(tree, zoomed, width) {
   /** @type {Box[][]} */
   const rows = [];
-  for (let node = /** @type {?TreeNode} */ (zoomed); node; node = node.parent) rows[node.depth] = [{ node, x: 0, width }];
+  for (let node = /** @type {?TreeNode} */ (zoomed); node; node = node.parent)
+    rows[node.depth] = [{ node, x: 0, width }];
   for (;;) {
     /** @type {Box[]} */
     const row = [];
@@ -53,12 +59,16 @@ function layOutFlame(tree, zoomed, width) {
 
 /**
  * The name if it fits. If not, template arguments and parameters go first, then namespaces.
- * @param {CanvasRenderingContext2D} context @param {string} name @param {number} width
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} name
+ * @param {number} width
  */
 function fitName(context, name, width) {
-  if (!name.includes("::") || fitText(context, name, width) === name) return fitText(context, name, width);
+  if (!name.includes("::") || fitText(context, name, width) === name)
+    return fitText(context, name, width);
   let bare = name;
-  for (let level = 0; level < DEEPEST_TEMPLATE; level++) bare = bare.replace(/(?<=\w)<[^<>]*>/g, "");
+  for (let level = 0; level < DEEPEST_TEMPLATE; level++)
+    bare = bare.replace(/(?<=\w)<[^<>]*>/g, "");
   const parts = bare.replace(/(?<=\w)\([^()]*\)( const)?$/, "").split("::");
   while (parts.length > 1 && context.measureText(parts.join("::")).width > width) parts.shift();
   return fitText(context, parts.join("::"), width);
@@ -75,7 +85,11 @@ export class Flame {
     this.#bindPointer(this.scroller.element);
     bindKeys(this.scroller.element, {
       ArrowUp: () => this.#moveTo(this.#current.parent),
-      ArrowDown: () => this.#moveTo(this.#rows[this.#current.depth + 1]?.find((box) => box.node?.parent === this.#current)?.node),
+      ArrowDown: () =>
+        this.#moveTo(
+          this.#rows[this.#current.depth + 1]?.find((box) => box.node?.parent === this.#current)
+            ?.node,
+        ),
       ArrowLeft: () => this.#moveSideways(-1),
       ArrowRight: () => this.#moveSideways(1),
       Enter: () => store.update({ zoom: trailOf(this.#current) }),
@@ -88,9 +102,19 @@ export class Flame {
 
   #legend() {
     const { isDiff, frames } = this.store.profile;
-    if (isDiff) return [["shrank", "smaller share"], ["same", "the same"], ["grew", "larger share"]];
+    if (isDiff)
+      return [
+        ["shrank", "smaller share"],
+        ["same", "the same"],
+        ["grew", "larger share"],
+      ];
     const used = new Set(frames.map(colourOf));
-    return [["program", "program"], ["library", "library"], ["kernel", "kernel"], ["jit", "JIT"]].filter(([colour]) => used.has(colour));
+    return [
+      ["program", "program"],
+      ["library", "library"],
+      ["kernel", "kernel"],
+      ["jit", "JIT"],
+    ].filter(([colour]) => used.has(colour));
   }
 
   /** @param {HTMLElement} element */
@@ -98,7 +122,12 @@ export class Flame {
     element.addEventListener("mousemove", (event) => {
       const node = this.#nodeAt(event);
       element.style.cursor = node ? "pointer" : "";
-      if (node) showTooltip(event, make("code", this.#frameOf(node).name), ...this.#describe(node).map((line) => make("div", line)));
+      if (node)
+        showTooltip(
+          event,
+          make("code", this.#frameOf(node).name),
+          ...this.#describe(node).map((line) => make("div", line)),
+        );
       else hideTooltip();
       if (node !== this.#cursor) this.#setCursor(node);
     });
@@ -124,7 +153,9 @@ export class Flame {
 
   get #rows() {
     const [zoomed, width] = [this.#zoomed, this.scroller.width];
-    return this.store.remember("flame", [zoomed, width], () => layOutFlame(this.store.tree, zoomed, width));
+    return this.store.remember("flame", [zoomed, width], () =>
+      layOutFlame(this.store.tree, zoomed, width),
+    );
   }
 
   /** @param {TreeNode} node */
@@ -164,7 +195,10 @@ export class Flame {
     if (isFunction(this.#frameOf(node))) this.store.showFunction(node.frame);
   }
 
-  /** A node's shares before and after. @param {TreeNode} node */
+  /**
+   * A node's shares before and after.
+   * @param {TreeNode} node
+   */
   #compare(node) {
     const { root } = this.store.tree;
     const shares = [shareOf(node.otherWeight, root.otherWeight), shareOf(node.weight, root.weight)];
@@ -175,7 +209,9 @@ export class Flame {
   #describe(node) {
     const { store } = this;
     const { module, inlined } = this.#frameOf(node);
-    const lines = [`${percentText(shareOf(node.weight, store.tree.root.weight))}, ${store.weightText(node.weight)}`];
+    const lines = [
+      `${percentText(shareOf(node.weight, store.tree.root.weight))}, ${store.weightText(node.weight)}`,
+    ];
     if (store.profile.isDiff) {
       const [before, after] = this.#compare(node);
       lines[0] = `${percentText(before)} → ${percentText(after)}, ${changeText(after - before)} points`;
@@ -184,7 +220,11 @@ export class Flame {
     return lines;
   }
 
-  /** The colour of a node, and how strongly it is laid on. @param {TreeNode} node @returns {[string, number]} */
+  /**
+   * The colour of a node, and how strongly it is laid on.
+   * @param {TreeNode} node
+   * @returns {[string, number]}
+   */
   #paintOf(node) {
     const { matches, profile } = this.store;
     const frame = this.#frameOf(node);
@@ -192,15 +232,29 @@ export class Flame {
     const fading = matches || node.depth < this.store.state.zoom.length ? 0.45 : 1;
     if (!profile.isDiff) return [colourOf(frame), fading * (frame.inlined ? 0.6 : 1)];
     const [before, after] = this.#compare(node);
-    return [after > before ? "grew" : "shrank", fading * Math.min(1, Math.sqrt(Math.abs(after - before) / STRONGEST_CHANGE))];
+    return [
+      after > before ? "grew" : "shrank",
+      fading * Math.min(1, Math.sqrt(Math.abs(after - before) / STRONGEST_CHANGE)),
+    ];
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette @param {Box} box @param {number} y */
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   * @param {Box} box
+   * @param {number} y
+   */
   #drawBox(context, palette, { node, x, width }, y) {
     const [colour, strength] = node ? this.#paintOf(node) : ["other", 0.6];
     const left = Math.round(x);
     context.beginPath();
-    context.roundRect(left, y, Math.max(1, Math.round(x + width) - left - 1), FRAME_HEIGHT - 1, width < THINNEST_LABEL ? 0 : 3);
+    context.roundRect(
+      left,
+      y,
+      Math.max(1, Math.round(x + width) - left - 1),
+      FRAME_HEIGHT - 1,
+      width < THINNEST_LABEL ? 0 : 3,
+    );
     if (this.store.profile.isDiff) {
       context.fillStyle = palette("same");
       context.fill();
@@ -213,7 +267,11 @@ export class Flame {
     if (!node || width < THINNEST_LABEL) return;
     const isBright = colour === "match" || (colour === "runqueue" && strength === 1);
     context.fillStyle = isBright ? INK_ON_BRIGHT : palette("text");
-    context.fillText(fitName(context, this.#frameOf(node).name, width - 2 * LABEL_MARGIN), left + LABEL_MARGIN, y + FRAME_HEIGHT / 2);
+    context.fillText(
+      fitName(context, this.#frameOf(node).name, width - 2 * LABEL_MARGIN),
+      left + LABEL_MARGIN,
+      y + FRAME_HEIGHT / 2,
+    );
   }
 
   #drawStatus() {
@@ -222,22 +280,30 @@ export class Flame {
     const { total } = store.weights;
     const text = [this.#frameOf(node).name, ...this.#describe(node)].join(" · ");
     byId("flame-status").textContent = total ? text : "Nothing was recorded for this selection.";
-    byId("matched").textContent = store.matches ? `${percentText(shareOf(store.matchedWeight, total))} matches` : "";
+    byId("matched").textContent = store.matches
+      ? `${percentText(shareOf(store.matchedWeight, total))} matches`
+      : "";
   }
 
   draw() {
     const { scroller } = this;
     if (this.store.state.tab !== "flame" || !scroller.width) return;
     const rows = this.#rows;
-    if (!rows[this.#cursor?.depth ?? 0]?.some((box) => box.node === this.#cursor)) this.#cursor = null;
+    if (!rows[this.#cursor?.depth ?? 0]?.some((box) => box.node === this.#cursor))
+      this.#cursor = null;
     scroller.setExtent(rows.length * FRAME_HEIGHT);
     const context = scroller.startDrawing();
     const palette = readPalette();
     const { top, height } = scroller;
     context.strokeStyle = palette("text");
     context.lineWidth = 1.5;
-    for (let depth = Math.floor(top / FRAME_HEIGHT); depth < rows.length && depth * FRAME_HEIGHT < top + height; depth++) {
-      for (const box of rows[depth]) this.#drawBox(context, palette, box, depth * FRAME_HEIGHT - top);
+    for (
+      let depth = Math.floor(top / FRAME_HEIGHT);
+      depth < rows.length && depth * FRAME_HEIGHT < top + height;
+      depth++
+    ) {
+      for (const box of rows[depth])
+        this.#drawBox(context, palette, box, depth * FRAME_HEIGHT - top);
     }
     this.#drawStatus();
   }

@@ -5,7 +5,10 @@ const TIME_UNITS = ["ns", "µs", "ms", "s"];
 /** @param {number} count */
 export const countText = (count) => Math.round(count).toLocaleString("en-US");
 
-/** @param {number} count @param {string} noun */
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
 export const pluralText = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {number} ns */
@@ -15,23 +18,36 @@ export function durationText(ns) {
   return `${ns.toFixed(!unit || ns >= 99.95 ? 0 : ns >= 9.995 ? 1 : 2)} ${TIME_UNITS[unit]}`;
 }
 
-/** A point on the timeline, exact to a step. @param {number} ns @param {number} step */
+/**
+ * A point on the timeline, exact to a step.
+ * @param {number} ns
+ * @param {number} step
+ */
 export function instantText(ns, step) {
   const [size, unit] = ns >= 1e9 || step >= 1e8 ? [1e9, "s"] : [1e6, "ms"];
   const digits = Math.min(9, Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9)));
   return `${(ns / size).toFixed(digits)} ${unit}`;
 }
 
-/** @param {number} part @param {number} whole */
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
 export const shareOf = (part, whole) => (whole ? part / whole : 0);
 
-/** Only the whole is 100%, and only nothing is 0%. @param {number} share */
+/**
+ * Only the whole is 100%, and only nothing is 0%.
+ * @param {number} share
+ */
 export function percentText(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
   return `${(100 * (share > 0.999 && share < 1 - 1e-9 ? 0.999 : share)).toFixed(1)}%`;
 }
 
-/** A difference between two shares, in percentage points. @param {number} change */
+/**
+ * A difference between two shares, in percentage points.
+ * @param {number} change
+ */
 export function changeText(change) {
   const points = Math.abs(100 * change).toFixed(2);
   return Number(points) ? `${change > 0 ? "+" : "−"}${points}` : points;

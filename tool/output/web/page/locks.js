@@ -1,6 +1,6 @@
 // The locks: who waited, beside who kept them waiting. They cover the whole recording.
 
-import { Kind, STATE_NAMES, stackFrames } from "./data.js";
+import { Kind, STATE_TEXTS, stackFrames } from "./data.js";
 import { bindKeys, byId, clamp, fill, make, makeButton, makeMeter } from "./dom.js";
 import { countText, durationText, percentText, pluralText, shareOf } from "./format.js";
 import { makeFunctionLink } from "./functions.js";
@@ -15,66 +15,143 @@ const MOST_ACTIVITIES = 3;
 /** A lock is pointed out once threads have waited for it for this share of the recording. */
 const NOTABLE_WAITING = 0.05;
 const SYSTEM_MODULE = /^(lib(c|pthread|stdc\+\+|c\+\+)[.-]|ld-|\[vdso)/;
-const SYSTEM_FUNCTION = /^(<?(std|core|parking_lot\w*)::|__gthread)/;
+const SYSTEM_FUNCTION = /^(<?(std|core|alloc|lock_api|parking_lot\w*)::|__|pthread_|lll_|futex_)/;
 
-/** @param {Profile} profile @param {number} stack */
-const userFramesOf = (profile, stack) => stackFrames(profile, stack).filter((id) => profile.frames[id].kind !== Kind.KERNEL);
+/**
+ * @param {Profile} profile
+ * @param {number} stack
+ */
+const userFramesOf = (profile, stack) =>
+  stackFrames(profile, stack).filter((id) => profile.frames[id].kind !== Kind.KERNEL);
 
-/** The innermost frame of the program's own, or -1. @param {Profile} profile @param {number} stack */
+/**
+ * The innermost frame of the program's own, or -1.
+ * @param {Profile} profile
+ * @param {number} stack
+ */
 function siteOf(profile, stack) {
   const frames = userFramesOf(profile, stack).filter((id) => isFunction(profile.frames[id]));
-  const isOwn = (/** @type {Frame} */ { name, module }) => !SYSTEM_MODULE.test(module) && !SYSTEM_FUNCTION.test(name);
+  const isOwn = (/** @type {Frame} */ { name, module }) =>
+    !SYSTEM_MODULE.test(module) && !SYSTEM_FUNCTION.test(name);
   return frames.find((id) => isOwn(profile.frames[id])) ?? frames[0] ?? -1;
 }
 
-/** @param {Profile} profile @param {number} frame */
+/**
+ * @param {Profile} profile
+ * @param {number} frame
+ */
 const siteText = (profile, frame) => profile.frames[frame]?.name ?? "[unknown]";
 
-/** @param {Store} store @param {Activity} activity @param {number} whole */
+/**
+ * @param {Store} store
+ * @param {Activity} activity
+ * @param {number} whole
+ */
 function describeActivity(store, { stack, state, wait }, whole) {
   const site = siteOf(store.profile, stack);
   const frames = userFramesOf(store.profile, stack);
   const callee = frames[frames.indexOf(site) - 1];
-  const place = [site, callee].filter((frame) => frame >= 0).map((frame) => siteText(store.profile, frame)).join(" → ");
-  return make("div.name", `${percentText(shareOf(wait, whole))} ${STATE_NAMES[state]}`, place && ` in ${place}`);
+  const place = [site, callee]
+    .filter((frame) => frame >= 0)
+    .map((frame) => siteText(store.profile, frame))
+    .join(" → ");
+  return make(
+    "div.name",
+    `${percentText(shareOf(wait, whole))} ${STATE_TEXTS[state]}`,
+    place && `: ${place}`,
+  );
 }
 
-/** @param {Store} store @param {Lock} lock @param {LockShare} share @param {string} noun @param {string} colour */
+/**
+ * @param {Store} store
+ * @param {Lock} lock
+ * @param {LockShare} share
+ * @param {string} noun
+ * @param {string} colour
+ */
 function makeShare(store, lock, share, noun, colour) {
   const { profile } = store;
   const part = shareOf(share.wait, lock.wait);
   const thread = profile.threads[share.thread];
   const activities = share.meanwhile?.slice(0, MOST_ACTIVITIES) ?? [];
   const frames = userFramesOf(profile, share.stack);
-  return make("details.share",
-    make("summary", makeMeter(percentText(part), part, colour), make("span.name", siteText(profile, siteOf(profile, share.stack))),
-      make("span.muted", `${durationText(share.wait)} · ${pluralText(share.count, noun)}`)),
-    make("div",
-      activities.length > 0 && make("p", "Meanwhile it was"),
+  return make(
+    "details.share",
+    make(
+      "summary",
+      makeMeter(percentText(part), part, colour),
+      make("span.name", siteText(profile, siteOf(profile, share.stack))),
+      make("span.muted", `${durationText(share.wait)} · ${pluralText(share.count, noun)}`),
+    ),
+    make(
+      "div",
+      activities.length > 0 && make("p", "What it did meanwhile"),
       ...activities.map((activity) => describeActivity(store, activity, share.wait)),
-      make("p", frames.length ? "Stack" : "No stack was recorded", Boolean(thread) && `, in thread ${thread.name}`),
-      ...frames.map((frame) => makeFunctionLink(store, frame))));
+      make(
+        "p",
+        frames.length ? "Stack" : "No stack was recorded",
+        Boolean(thread) && `, in thread ${thread.name}`,
+      ),
+      ...frames.map((frame) => makeFunctionLink(store, frame)),
+    ),
+  );
 }
 
-/** @param {Store} store @param {Lock} lock @param {LockShare[]} shares @param {string} noun @param {string} colour */
+/**
+ * @param {Store} store
+ * @param {Lock} lock
+ * @param {LockShare[]} shares
+ * @param {string} noun
+ * @param {string} colour
+ */
 function listShares(store, lock, shares, noun, colour) {
-  const cards = shares.slice(0, MOST_SHARES).map((share) => makeShare(store, lock, share, noun, colour));
+  const cards = shares
+    .slice(0, MOST_SHARES)
+    .map((share) => makeShare(store, lock, share, noun, colour));
   cards[0]?.setAttribute("open", "");
-  return [...cards, shares.length > cards.length && make("p.muted", `and ${countText(shares.length - cards.length)} more`)];
+  return [
+    ...cards,
+    shares.length > cards.length &&
+      make("p.muted", `and ${countText(shares.length - cards.length)} more`),
+  ];
 }
 
-/** @param {Store} store @param {Lock} lock */
+/**
+ * @param {Store} store
+ * @param {Lock} lock
+ */
 function drawLock(store, lock) {
-  const summary = `${lock.kind} · ${durationText(lock.wait)} in ${pluralText(lock.count, "wait")} over the whole recording · ` +
-    `median ${durationText(lock.median)} · longest ${durationText(lock.longest)}`;
-  fill(byId("lock"),
+  const summary = [
+    lock.kind,
+    `${durationText(lock.wait)} in ${pluralText(lock.count, "wait")} over the whole recording`,
+    `median ${durationText(lock.median)}`,
+    `longest ${durationText(lock.longest)}`,
+  ].join(" · ");
+  fill(
+    byId("lock"),
     make("p", make("code", lock.name), make("span.muted", summary)),
-    make("section", make("h3", "Who waited"), ...listShares(store, lock, lock.waiters, "wait", "library")),
-    make("section", make("h3", lock.idle ? "Who ended the wait" : "Who kept them waiting"), ...listShares(store, lock, lock.blame, "release", "program"),
-      lock.unblamed > 0 && make("p.muted", `No release was seen for ${percentText(shareOf(lock.unblamed, lock.wait))} of the waiting.`)));
+    make(
+      "section",
+      make("h3", "Who waited"),
+      ...listShares(store, lock, lock.waiters, "wait", "library"),
+    ),
+    make(
+      "section",
+      make("h3", lock.idle ? "Who ended the wait" : "Who kept them waiting"),
+      ...listShares(store, lock, lock.blame, "release", "program"),
+      lock.unblamed > 0 &&
+        make(
+          "p.muted",
+          `No release was seen for ${percentText(shareOf(lock.unblamed, lock.wait))} of the waiting.`,
+        ),
+    ),
+  );
 }
 
-/** Points out the worst lock on the opening view. @param {Store} store */
+/**
+ * Points out the worst lock on the opening view.
+ * @param {Store} store
+ */
 function drawFinding(store) {
   const { profile, state } = store;
   const id = state.lock;
@@ -82,34 +159,75 @@ function drawFinding(store) {
   if (lock.idle || lock.wait < NOTABLE_WAITING * profile.duration) return;
   const [blame] = lock.blame;
   const finding = byId("finding");
-  fill(finding, "Threads waited ", make("b", durationText(lock.wait)), " for ", make("code", lock.name), ". ");
+  fill(
+    finding,
+    "Threads waited ",
+    make("b", durationText(lock.wait)),
+    " for ",
+    make("code", lock.name),
+    ". ",
+  );
   const site = blame ? siteOf(profile, blame.stack) : -1;
-  if (site >= 0) finding.append(make("code", siteText(profile, site)), " caused ", make("b", percentText(blame.wait / lock.wait)), " of that.");
+  if (site >= 0)
+    finding.append(
+      make("code", siteText(profile, site)),
+      " caused ",
+      make("b", percentText(blame.wait / lock.wait)),
+      " of that.",
+    );
   finding.addEventListener("click", () => store.update({ tab: "locks", lock: id }));
   finding.hidden = false;
+}
+
+/**
+ * @param {Store} store
+ * @param {number} id
+ */
+function makeLockButton(store, id) {
+  const { name, kind, wait, count } = store.profile.locks[id];
+  const button = makeButton(
+    "button.plain",
+    () => store.update({ lock: id }),
+    make("span.name", name),
+    make("b.number", durationText(wait)),
+    make("span.muted", kind),
+    make("span.muted.number", pluralText(count, "wait")),
+  );
+  button.title = name;
+  return button;
 }
 
 /** @param {Store} store */
 export function setUpLocks(store) {
   const { locks } = store.profile;
   const ids = [...locks.keys()];
-  const [held, idle] = [false, true].map((isIdle) => ids.filter((id) => locks[id].idle === isIdle).slice(0, MOST_LOCKS));
+  const [held, idle] = [false, true].map((isIdle) =>
+    ids.filter((id) => locks[id].idle === isIdle).slice(0, MOST_LOCKS),
+  );
   const listed = [...held, ...idle];
-  const buttons = listed.map((id) => makeButton("button.plain", () => store.update({ lock: id }),
-    make("span.name", locks[id].name), make("b.number", durationText(locks[id].wait)),
-    make("span.muted", locks[id].kind), make("span.muted.number", pluralText(locks[id].count, "wait"))));
+  const buttons = listed.map((id) => makeLockButton(store, id));
   /** @param {number} step */
   const move = (step) => {
     const button = buttons[clamp(listed.indexOf(store.state.lock) + step, 0, listed.length - 1)];
     button.focus();
     button.click();
   };
-  fill(byId("lock-list"), ...buttons.slice(0, held.length), idle.length > 0 && make("h3", "Idle waits"), ...buttons.slice(held.length),
-    locks.length > listed.length && make("h3", `and ${countText(locks.length - listed.length)} lesser ones`));
+  fill(
+    byId("lock-list"),
+    ...buttons.slice(0, held.length),
+    idle.length > 0 && make("h3", "Idle waits"),
+    ...buttons.slice(held.length),
+    locks.length > listed.length &&
+      make("h3", `and ${countText(locks.length - listed.length)} lesser ones`),
+  );
   bindKeys(byId("lock-list"), { ArrowUp: () => move(-1), ArrowDown: () => move(1) });
   drawFinding(store);
-  store.onChange(() => store.remember("lock", [store.state.lock], () => {
-    buttons.forEach((button, i) => button.setAttribute("aria-current", `${listed[i] === store.state.lock}`));
-    drawLock(store, locks[store.state.lock]);
-  }));
+  store.onChange(() =>
+    store.remember("lock", [store.state.lock], () => {
+      buttons.forEach((button, i) =>
+        button.setAttribute("aria-current", `${listed[i] === store.state.lock}`),
+      );
+      drawLock(store, locks[store.state.lock]);
+    }),
+  );
 }

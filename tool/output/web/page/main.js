@@ -24,6 +24,8 @@ try {
   byId("frames").focus();
 } catch (error) {
   byId("message").hidden = false;
-  byId("message").textContent = `Cannot show this profile (${error}). The file may be cut short, or the browser older than 2023.`;
+  byId("message").textContent =
+    `Cannot show this profile (${error}). ` +
+    "The file may be cut short, or the browser older than 2023.";
   throw error;
 }

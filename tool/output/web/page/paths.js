@@ -9,7 +9,10 @@ import { Kind, RUNNING, STATE_NAMES } from "./data.js";
  * @typedef {{count: number, frames: Uint32Array, first: Uint32Array, ofEntry: Uint32Array}} Paths
  */
 
-/** The entries, in the order of their stacks, so that a tree reads memory in order. @param {Profile} profile */
+/**
+ * The entries, in the order of their stacks, so that a tree reads memory in order.
+ * @param {Profile} profile
+ */
 function sortByStack({ entries, stacks }) {
   const next = new Uint32Array(stacks.count + 1);
   const order = new Uint32Array(entries.count);
@@ -19,7 +22,11 @@ function sortByStack({ entries, stacks }) {
   return order;
 }
 
-/** Gives entries that look alike one path. @param {Profile} profile @param {boolean} byThread */
+/**
+ * Gives entries that look alike one path.
+ * @param {Profile} profile
+ * @param {boolean} byThread
+ */
 function groupEntries(profile, byThread) {
   const { entries, stacks, threadFrames } = profile;
   const order = sortByStack(profile);
@@ -31,7 +38,9 @@ function groupEntries(profile, byThread) {
   for (let i = 0; i < order.length; i++) {
     const entry = order[i];
     const stack = entries.stack[entry];
-    const key = (byThread ? threadFrames[entries.thread[entry]] : 0) * STATE_NAMES.length + entries.state[entry];
+    const key =
+      (byThread ? threadFrames[entries.thread[entry]] : 0) * STATE_NAMES.length +
+      entries.state[entry];
     if (latestPath[key] < 0 || entries.stack[examples[latestPath[key]]] !== stack) {
       latestPath[key] = count;
       examples[count++] = entry;
@@ -42,7 +51,12 @@ function groupEntries(profile, byThread) {
   return { count, size, examples, ofEntry };
 }
 
-/** @param {Profile} profile @param {boolean} byThread @param {boolean} withKernel @returns {Paths} */
+/**
+ * @param {Profile} profile
+ * @param {boolean} byThread
+ * @param {boolean} withKernel
+ * @returns {Paths}
+ */
 export function buildPaths(profile, byThread, withKernel) {
   const { entries, stacks } = profile;
   const { count, size, examples, ofEntry } = groupEntries(profile, byThread);
@@ -57,7 +71,8 @@ export function buildPaths(profile, byThread, withKernel) {
     for (let i = stacks.start[stack], end = stacks.end[stack]; i < end; i++) {
       if (withKernel || !isKernel[recorded[i]]) frames[next++] = recorded[i];
     }
-    if (entries.state[entry] !== RUNNING) frames[next++] = profile.stateFrames[entries.state[entry]];
+    if (entries.state[entry] !== RUNNING)
+      frames[next++] = profile.stateFrames[entries.state[entry]];
     first[path + 1] = next;
   }
   return { count, frames, first, ofEntry };

@@ -11,7 +11,9 @@ export const isFunction = (frame) => frame.kind < Kind.MARK;
 
 /**
  * Self goes to the real function, not to an inlined one, and recursion counts once.
- * @param {Frame[]} frames @param {Paths} paths @param {Weights} weights
+ * @param {Frame[]} frames
+ * @param {Paths} paths
+ * @param {Weights} weights
  */
 export function rankFrames(frames, paths, weights) {
   const self = new Float64Array(frames.length);
@@ -35,7 +37,9 @@ export function rankFrames(frames, paths, weights) {
 
 /**
  * The frames next to one, with their weights, heaviest first.
- * @param {Paths} paths @param {Weights} weights @param {number} frame
+ * @param {Paths} paths
+ * @param {Weights} weights
+ * @param {number} frame
  * @param {number} step -1 for callers, 1 for callees
  */
 export function rankNeighbours(paths, weights, frame, step) {
@@ -56,7 +60,11 @@ export function rankNeighbours(paths, weights, frame, step) {
   return [...found.values()].sort((a, b) => b.weight - a.weight);
 }
 
-/** A flag for each frame; null for a bad regular expression. @param {Frame[]} frames @param {string} query */
+/**
+ * A flag for each frame; null for a bad regular expression.
+ * @param {Frame[]} frames
+ * @param {string} query
+ */
 export function findFrames(frames, query) {
   const source = /^\/(.+)\/$/.exec(query)?.[1] ?? query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   try {
@@ -67,7 +75,12 @@ export function findFrames(frames, query) {
   }
 }
 
-/** The weight of the paths that hold a flagged frame. @param {Paths} paths @param {Weights} weights @param {Uint8Array} flags */
+/**
+ * The weight of the paths that hold a flagged frame.
+ * @param {Paths} paths
+ * @param {Weights} weights
+ * @param {Uint8Array} flags
+ */
 export function weighFlagged(paths, weights, flags) {
   let total = 0;
   for (let path = 0; path < paths.count; path++) {

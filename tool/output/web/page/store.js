@@ -30,7 +30,10 @@ function openingState(profile) {
     zoom: [],
     /** The function whose callers and callees are shown. */
     frame: -1,
-    lock: Math.max(0, profile.locks.findIndex((lock) => !lock.idle)),
+    lock: Math.max(
+      0,
+      profile.locks.findIndex((lock) => !lock.idle),
+    ),
     dark: matchMedia("(prefers-color-scheme: dark)").matches,
   };
 }
@@ -62,7 +65,11 @@ export class Store {
 
   /**
    * Computes a value again only when its inputs have changed.
-   * @template T @param {string} name @param {unknown[]} inputs @param {() => T} compute @returns {T}
+   * @template T
+   * @param {string} name
+   * @param {unknown[]} inputs
+   * @param {() => T} compute
+   * @returns {T}
    */
   remember(name, inputs, compute) {
     let known = this.#remembered.get(name);
@@ -75,14 +82,22 @@ export class Store {
 
   get paths() {
     const { byThread, withKernel } = this.state;
-    return this.remember("paths", [byThread, withKernel], () => buildPaths(this.profile, byThread, withKernel));
+    return this.remember("paths", [byThread, withKernel], () =>
+      buildPaths(this.profile, byThread, withKernel),
+    );
   }
 
   /** @param {number} event */
   #weightsOf(event) {
-    const { paths, profile, state: { view, lane, range } } = this;
+    const {
+      paths,
+      profile,
+      state: { view, lane, range },
+    } = this;
     const name = profile.isDiff ? `weights ${event}` : "weights";
-    return this.remember(name, [paths, view, event, lane, range], () => weighPaths(profile, paths, { view, event, lane, range }));
+    return this.remember(name, [paths, view, event, lane, range], () =>
+      weighPaths(profile, paths, { view, event, lane, range }),
+    );
   }
 
   get weights() {
@@ -92,24 +107,41 @@ export class Store {
   rankingOf(event = this.state.event) {
     const { paths, profile } = this;
     const weights = this.#weightsOf(event);
-    return this.remember(`ranking ${event}`, [weights], () => rankFrames(profile.frames, paths, weights));
+    return this.remember(`ranking ${event}`, [weights], () =>
+      rankFrames(profile.frames, paths, weights),
+    );
   }
 
   get tree() {
-    const { paths, profile, weights, state: { event, inverted } } = this;
-    const other = profile.isDiff ? this.#weightsOf(event === Side.AFTER ? Side.BEFORE : Side.AFTER) : weights;
-    return this.remember("tree", [weights, inverted], () => new Tree(profile.frames.length, paths, weights, other, inverted));
+    const {
+      paths,
+      profile,
+      weights,
+      state: { event, inverted },
+    } = this;
+    const other = profile.isDiff
+      ? this.#weightsOf(event === Side.AFTER ? Side.BEFORE : Side.AFTER)
+      : weights;
+    return this.remember(
+      "tree",
+      [weights, inverted],
+      () => new Tree(profile.frames.length, paths, weights, other, inverted),
+    );
   }
 
   /** A flag for each frame, or null if there is no search. */
   get matches() {
     const { query } = this.state;
-    return this.remember("matches", [query], () => (query ? findFrames(this.profile.frames, query) : null));
+    return this.remember("matches", [query], () =>
+      query ? findFrames(this.profile.frames, query) : null,
+    );
   }
 
   get matchedWeight() {
     const { paths, weights, matches } = this;
-    return this.remember("matched", [weights, matches], () => (matches ? weighFlagged(paths, weights, matches) : 0));
+    return this.remember("matched", [weights, matches], () =>
+      matches ? weighFlagged(paths, weights, matches) : 0,
+    );
   }
 
   /** @param {number} weight */
@@ -117,7 +149,10 @@ export class Store {
     return this.state.view === "cpu" ? countText(weight) : durationText(weight);
   }
 
-  /** The same, never without a unit. @param {number} weight */
+  /**
+   * The same, never without a unit.
+   * @param {number} weight
+   */
   weightText(weight) {
     return this.state.view === "cpu" ? pluralText(weight, "sample") : durationText(weight);
   }

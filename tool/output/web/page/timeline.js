@@ -1,6 +1,6 @@
 // The timeline: an axis and a sum of all threads, above a lane for each. It picks the range and the thread.
 
-import { Kind, STATE_NAMES, stackFrames, threadText } from "./data.js";
+import { Kind, STATE_NAMES, STATE_TEXTS, stackFrames, threadText } from "./data.js";
 import { Scroller, bindKeys, byId, clamp, fillLegend, fitText, make, makeSwatch } from "./dom.js";
 import { durationText, instantText, pluralText } from "./format.js";
 import { Columns, activityAt, orderLanes } from "./lanes.js";
@@ -21,13 +21,17 @@ const LANE_GAP = 4;
 const TICK_SPACING = 110;
 const SHORTEST_DRAG = 4;
 const SHORTEST_SPAN_NS = 1000;
+/** Beyond this, floating point cannot tell one tick from the next. */
+const DEEPEST_ZOOM = 1e12;
 /** Samples need wider columns than intervals do before their density means anything. */
 const SAMPLE_COLUMN_WIDTH = 3;
 const TOOLTIP_FRAMES = 8;
 const KEY_STEPS = 10;
-const STATE_TEXTS = ["running", "run queue", "blocked", "unknown"];
 
-/** The smallest of 1, 2, 5, 10, 20, ... that is no less. @param {number} least */
+/**
+ * The smallest of 1, 2, 5, 10, 20, ... that is no less.
+ * @param {number} least
+ */
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
@@ -49,8 +53,13 @@ export class Timeline {
     this.scroller.setExtent(HEAD_HEIGHT + this.order.length * LANE_HEIGHT);
     this.#bindPointer(this.scroller.element);
     this.#bindControls();
-    const states = STATE_NAMES.map((name, state) => [name, STATE_TEXTS[state]]).filter((_, state) => profile.intervals.state.includes(state));
-    fillLegend(byId("timeline-legend"), states.length ? states : [["running", "density of samples"]]);
+    const states = STATE_NAMES.map((name, state) => [name, STATE_TEXTS[state]]).filter((_, state) =>
+      profile.intervals.state.includes(state),
+    );
+    fillLegend(
+      byId("timeline-legend"),
+      states.length ? states : [["running", "density of samples"]],
+    );
     byId("timeline").hidden = false;
     store.onChange(() => this.draw());
   }
@@ -81,18 +90,29 @@ export class Timeline {
       element.setPointerCapture(event.pointerId);
       hideTooltip();
     });
-    element.addEventListener("pointermove", (event) => (this.#drag ? this.#dragTo(this.#drag, event) : this.#describe(event)));
+    element.addEventListener("pointermove", (event) =>
+      this.#drag ? this.#dragTo(this.#drag, event) : this.#describe(event),
+    );
     element.addEventListener("pointerup", (event) => this.#release(event));
     element.addEventListener("pointercancel", () => (this.#drag = null));
     element.addEventListener("pointerleave", hideTooltip);
-    element.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.#show(this.#scaled(event.deltaY > 0 ? 1.25 : 0.8, this.#timeAt(this.scroller.pointOf(event).x)));
-    }, { passive: false });
+    element.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        this.#show(
+          this.#scaled(event.deltaY > 0 ? 1.25 : 0.8, this.#timeAt(this.scroller.pointOf(event).x)),
+        );
+      },
+      { passive: false },
+    );
   }
 
-  /** @param {{x: number, range: ?Span}} drag @param {PointerEvent} event */
+  /**
+   * @param {{x: number, range: ?Span}} drag
+   * @param {PointerEvent} event
+   */
   #dragTo(drag, event) {
     const { x } = this.scroller.pointOf(event);
     if (!drag.range && Math.abs(x - drag.x) < SHORTEST_DRAG) return;
@@ -118,16 +138,28 @@ export class Timeline {
     if (lane < 0) return hideTooltip();
     const thread = profile.lanes[lane];
     const title = make("code", threadText(thread));
-    if (x < LABELS_WIDTH) return showTooltip(event, title, thread.pid >= 0 && `process ${thread.pid}`);
+    if (x < LABELS_WIDTH)
+      return showTooltip(event, title, thread.pid >= 0 && `process ${thread.pid}`);
     const pixel = this.#length / this.#chartWidth;
     const activity = activityAt(profile, lane, this.#timeAt(x), SAMPLE_COLUMN_WIDTH * pixel);
     if (!activity) return hideTooltip();
-    const what = activity.length ? `${STATE_TEXTS[activity.state]} for ${durationText(activity.length)}` : "sample";
+    const what = activity.length
+      ? `${STATE_TEXTS[activity.state]} for ${durationText(activity.length)}`
+      : "sample";
     const frames = stackFrames(profile, activity.stack).map((frame) => profile.frames[frame]);
     const userFrames = frames.filter((frame) => frame.kind !== Kind.KERNEL);
-    return showTooltip(event, title,
-      make("div", makeSwatch(STATE_NAMES[activity.state]), `${what}, at ${instantText(this.#timeAt(x), pixel)}`),
-      ...(userFrames.length ? userFrames : frames).slice(0, TOOLTIP_FRAMES).map((frame) => make("div.name.muted", frame.name)));
+    return showTooltip(
+      event,
+      title,
+      make(
+        "div",
+        makeSwatch(STATE_NAMES[activity.state]),
+        `${what}, at ${instantText(this.#timeAt(x), pixel)}`,
+      ),
+      ...(userFrames.length ? userFrames : frames)
+        .slice(0, TOOLTIP_FRAMES)
+        .map((frame) => make("div.name.muted", frame.name)),
+    );
   }
 
   get #length() {
@@ -151,17 +183,28 @@ export class Timeline {
   /** @param {MouseEvent} event */
   #laneAt(event) {
     const { y } = this.scroller.pointOf(event);
-    return y < HEAD_HEIGHT ? -1 : this.order[Math.floor((y - HEAD_HEIGHT + this.scroller.top) / LANE_HEIGHT)] ?? -1;
+    return y < HEAD_HEIGHT
+      ? -1
+      : (this.order[Math.floor((y - HEAD_HEIGHT + this.scroller.top) / LANE_HEIGHT)] ?? -1);
   }
 
-  /** @param {number} factor @param {number} fixed the time that stays in its place */
+  /**
+   * @param {number} factor
+   * @param {number} fixed the time that stays in its place
+   */
   #scaled(factor, fixed = this.span.start + this.#length / 2) {
-    return { start: fixed - (fixed - this.span.start) * factor, end: fixed + (this.span.end - fixed) * factor };
+    return {
+      start: fixed - (fixed - this.span.start) * factor,
+      end: fixed + (this.span.end - fixed) * factor,
+    };
   }
 
   /** @param {Span} span */
   #show({ start, end }) {
-    const length = Math.min(Math.max(end - start, SHORTEST_SPAN_NS), this.whole.end);
+    const length = Math.min(
+      Math.max(end - start, SHORTEST_SPAN_NS, this.whole.end / DEEPEST_ZOOM),
+      this.whole.end,
+    );
     const from = clamp(start, 0, this.whole.end - length);
     this.span = length < this.whole.end ? { start: from, end: from + length } : this.whole;
     this.draw();
@@ -174,21 +217,38 @@ export class Timeline {
     this.store.update({ lane: this.order[row] ?? -1 });
   }
 
-  /** @param {number} direction @param {boolean} resizes */
+  /**
+   * @param {number} direction
+   * @param {boolean} resizes
+   */
   #stepRange(direction, resizes) {
     const { range } = this.store.state;
     const step = this.#length / KEY_STEPS;
-    if (!range) return this.store.update({ range: { start: this.span.start, end: this.span.start + step } });
+    if (!range)
+      return this.store.update({ range: { start: this.span.start, end: this.span.start + step } });
     const length = range.end - range.start;
-    const start = resizes ? range.start : clamp(range.start + direction * step, 0, this.whole.end - length);
-    const end = Math.min(this.whole.end, start + (resizes ? Math.max(step, length + direction * step) : length));
+    const start = resizes
+      ? range.start
+      : clamp(range.start + direction * step, 0, this.whole.end - length);
+    const end = Math.min(
+      this.whole.end,
+      start + (resizes ? Math.max(step, length + direction * step) : length),
+    );
     return this.store.update({ range: { start, end } });
   }
 
   /** The sum of all lanes, a spare set of columns, and the height that fills a lane. */
   get #charts() {
-    const { span, store: { profile, state: { event } } } = this;
-    const count = Math.round(this.#chartWidth / (profile.intervals.count ? 1 : SAMPLE_COLUMN_WIDTH));
+    const {
+      span,
+      store: {
+        profile,
+        state: { event },
+      },
+    } = this;
+    const count = Math.round(
+      this.#chartWidth / (profile.intervals.count ? 1 : SAMPLE_COLUMN_WIDTH),
+    );
     return this.store.remember("charts", [span, count, event], () => {
       const sum = new Columns(profile, span, count, event);
       const spare = new Columns(profile, span, count, event);
@@ -206,8 +266,12 @@ export class Timeline {
 
   /**
    * Stacks the states upwards. A state that occurred at all stays visible.
-   * @param {CanvasRenderingContext2D} context @param {Palette} palette @param {Columns} columns
-   * @param {number} peak @param {number} top @param {number} height
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   * @param {Columns} columns
+   * @param {number} peak
+   * @param {number} top
+   * @param {number} height
    */
   #drawChart(context, palette, columns, peak, top, height) {
     const width = this.#chartWidth / columns.count;
@@ -216,14 +280,21 @@ export class Timeline {
       context.fillStyle = palette(STATE_NAMES[state]);
       context.beginPath();
       for (let i = 0; i < columns.count; i++) {
-        const size = amounts[i] && Math.min(height - levels[i], Math.max(1, (amounts[i] / peak) * height));
-        if (size > 0) context.rect(LABELS_WIDTH + i * width, top + height - (levels[i] += size), width, size);
+        const size =
+          amounts[i] && Math.min(height - levels[i], Math.max(1, (amounts[i] / peak) * height));
+        if (size > 0)
+          context.rect(LABELS_WIDTH + i * width, top + height - (levels[i] += size), width, size);
       }
       context.fill();
     });
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette @param {number} lane @param {number} top */
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   * @param {number} lane
+   * @param {number} top
+   */
   #drawLane(context, palette, lane, top) {
     const { profile, state } = this.store;
     const { name, tid } = profile.lanes[lane];
@@ -236,7 +307,11 @@ export class Timeline {
     }
     context.globalAlpha = state.lane < 0 || lane === state.lane ? 1 : 0.45;
     context.fillStyle = palette("text");
-    context.fillText(fitText(context, name, idLeft - LABELS_MARGIN - LANE_GAP), LABELS_MARGIN, top + LANE_HEIGHT / 2);
+    context.fillText(
+      fitText(context, name, idLeft - LABELS_MARGIN - LANE_GAP),
+      LABELS_MARGIN,
+      top + LANE_HEIGHT / 2,
+    );
     context.fillStyle = palette("muted");
     context.fillText(id, idLeft, top + LANE_HEIGHT / 2);
     context.fillStyle = palette("wash");
@@ -247,23 +322,35 @@ export class Timeline {
     context.globalAlpha = 1;
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette */
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   */
   #drawHead(context, palette) {
     const { sum } = this.#charts;
     const step = roundStep((this.#length * TICK_SPACING) / this.#chartWidth);
     context.clearRect(0, 0, this.scroller.width, HEAD_HEIGHT);
     context.fillStyle = palette("muted");
-    context.fillText(pluralText(this.order.length, "thread"), LABELS_MARGIN, AXIS_HEIGHT + SUM_HEIGHT / 2);
+    context.fillText(
+      pluralText(this.order.length, "thread"),
+      LABELS_MARGIN,
+      AXIS_HEIGHT + SUM_HEIGHT / 2,
+    );
     for (let tick = Math.ceil(this.span.start / step); tick * step < this.span.end; tick++) {
       const x = Math.round(this.#placeOf(tick * step));
       const text = instantText(tick * step, step);
       context.fillRect(x, LANE_GAP / 2, 0.5, AXIS_HEIGHT - LANE_GAP);
-      if (x + LANE_GAP + context.measureText(text).width < this.scroller.width) context.fillText(text, x + LANE_GAP, AXIS_HEIGHT / 2);
+      if (x + LANE_GAP + context.measureText(text).width < this.scroller.width)
+        context.fillText(text, x + LANE_GAP, AXIS_HEIGHT / 2);
     }
     this.#drawChart(context, palette, sum, sum.peak, AXIS_HEIGHT, SUM_HEIGHT - LANE_GAP);
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette @param {Span} range */
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   * @param {Span} range
+   */
   #drawRange(context, palette, range) {
     const { width, height } = this.scroller;
     const [left, right] = [this.#placeOf(range.start), this.#placeOf(range.end)];

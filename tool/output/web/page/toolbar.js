@@ -16,7 +16,12 @@ const TABS = [
   { id: "locks", label: "Locks", focus: "#lock-list [aria-current=true]" },
 ];
 
-/** @param {Store} store @param {string} id @param {Choice[]} choices @param {string} attribute */
+/**
+ * @param {Store} store
+ * @param {string} id
+ * @param {Choice[]} choices
+ * @param {string} attribute
+ */
 function addChoices(store, id, choices, attribute = "aria-pressed") {
   byId(id).hidden = !choices.length;
   for (const { label, hint, isOn, press } of choices) {
@@ -26,9 +31,22 @@ function addChoices(store, id, choices, attribute = "aria-pressed") {
   }
 }
 
-/** @template {keyof State} K @param {Store} store @param {K} key @param {State[K]} value @param {string} label @param {string} hint @returns {Choice} */
+/**
+ * @template {keyof State} K
+ * @param {Store} store
+ * @param {K} key
+ * @param {State[K]} value
+ * @param {string} label
+ * @param {string} hint
+ * @returns {Choice}
+ */
 function valueChoice(store, key, value, label, hint) {
-  return { label, hint, isOn: () => store.state[key] === value, press: () => store.update({ [key]: value }) };
+  return {
+    label,
+    hint,
+    isOn: () => store.state[key] === value,
+    press: () => store.update({ [key]: value }),
+  };
 }
 
 /** @param {Store} store */
@@ -39,28 +57,59 @@ function viewChoices(store) {
       valueChoice(store, "event", Side.AFTER, "After", "Widths as they are after (v)"),
     ];
   }
-  return !store.profile.hasTime ? [] : [
-    valueChoice(store, "view", "cpu", "CPU", "Samples of running threads (v)"),
-    valueChoice(store, "view", "wall", "Wall", "All of each thread's time (v)"),
-    valueChoice(store, "view", "offcpu", "Off-CPU", "Time blocked or waiting for a CPU (v)"),
-  ];
+  return !store.profile.hasTime
+    ? []
+    : [
+        valueChoice(store, "view", "cpu", "CPU", "Samples of running threads (v)"),
+        valueChoice(store, "view", "wall", "Wall", "All of each thread's time (v)"),
+        valueChoice(store, "view", "offcpu", "Off-CPU", "Time blocked or waiting for a CPU (v)"),
+      ];
 }
 
-/** By key. Each reshapes the stacks, so the zoom starts afresh. @param {Store} store */
+/**
+ * By key. Each reshapes the stacks, so the zoom starts afresh.
+ * @param {Store} store
+ */
 function stackToggles(store) {
   const { frames, isDiff } = store.profile;
-  /** @param {"inverted" | "byThread" | "withKernel"} key @param {string} label @param {string} hint @returns {Choice} */
-  const toggle = (key, label, hint) => ({ label, hint, isOn: () => store.state[key], press: () => store.update({ [key]: !store.state[key], zoom: [] }) });
-  const toggles = new Map([["i", toggle("inverted", "Invert", "Start the flame graph from the innermost frames (i)")]]);
-  if (!isDiff) toggles.set("g", toggle("byThread", "By thread", "Group stacks under the names of their threads (g)"));
-  if (frames.some(({ kind }) => kind === Kind.KERNEL)) toggles.set("k", toggle("withKernel", "Kernel", "Show kernel frames, or count them as their callers (k)"));
+  /**
+   * @param {"inverted" | "byThread" | "withKernel"} key
+   * @param {string} label
+   * @param {string} hint
+   * @returns {Choice}
+   */
+  const toggle = (key, label, hint) => ({
+    label,
+    hint,
+    isOn: () => store.state[key],
+    press: () => store.update({ [key]: !store.state[key], zoom: [] }),
+  });
+  const toggles = new Map([
+    ["i", toggle("inverted", "Invert", "Start the flame graph from the innermost frames (i)")],
+  ]);
+  if (!isDiff)
+    toggles.set(
+      "g",
+      toggle("byThread", "By thread", "Group stacks under the names of their threads (g)"),
+    );
+  if (frames.some(({ kind }) => kind === Kind.KERNEL))
+    toggles.set(
+      "k",
+      toggle("withKernel", "Kernel", "Show kernel frames, or count them as their callers (k)"),
+    );
   return toggles;
 }
 
-/** @param {Store} store @param {string} id @param {"event" | "lane"} key @param {[number, string][]} options */
+/**
+ * @param {Store} store
+ * @param {string} id
+ * @param {"event" | "lane"} key
+ * @param {[number, string][]} options
+ */
 function addMenu(store, id, key, options) {
   const menu = /** @type {HTMLSelectElement} */ (byId(id));
-  for (const [value, label] of options) menu.appendChild(make("option", label)).setAttribute("value", `${value}`);
+  for (const [value, label] of options)
+    menu.appendChild(make("option", label)).setAttribute("value", `${value}`);
   menu.addEventListener("change", () => store.update({ [key]: Number(menu.value) }));
   store.onChange(() => {
     menu.value = `${store.state[key]}`;
@@ -68,12 +117,16 @@ function addMenu(store, id, key, options) {
   });
 }
 
-/** Threads need a menu only where there is no timeline to pick them from. @param {Store} store */
+/**
+ * Threads need a menu only where there is no timeline to pick them from.
+ * @param {Store} store
+ */
 function addMenus(store) {
   const { profile } = store;
   const { entries } = profile;
   const samples = new Float64Array(profile.events.length);
-  for (let i = 0; i < entries.count && samples.length; i++) samples[entries.event[i]] += entries.samples[i];
+  for (let i = 0; i < entries.count && samples.length; i++)
+    samples[entries.event[i]] += entries.samples[i];
   const events = [...profile.events.entries()].filter(([event]) => samples[event] > 0);
   const lanes = profile.hasTimeline ? [] : orderLanes(profile);
   /** @type {[number, string][]} */
@@ -92,7 +145,9 @@ function focusPanel(store) {
 /** @param {Store} store */
 function addTabs(store) {
   const tabs = TABS.filter(({ id }) => id !== "locks" || store.profile.locks.length);
-  const choices = tabs.map(({ id, label }, i) => valueChoice(store, "tab", id, label, `${label} (${i + 1})`));
+  const choices = tabs.map(({ id, label }, i) =>
+    valueChoice(store, "tab", id, label, `${label} (${i + 1})`),
+  );
   addChoices(store, "tabs", choices, "aria-selected");
   for (const button of byId("tabs").children) button.setAttribute("role", "tab");
   store.onChange(() => {
@@ -116,7 +171,10 @@ function addSearch(store) {
   });
 }
 
-/** Takes back the narrowest thing that is in force. @param {Store} store */
+/**
+ * Takes back the narrowest thing that is in force.
+ * @param {Store} store
+ */
 function stepBack(store) {
   const { query, zoom, range, tab } = store.state;
   if (document.activeElement === byId("search")) focusPanel(store);
@@ -126,11 +184,20 @@ function stepBack(store) {
 }
 
 /** @param {Choice[]} choices */
-const pressNext = (choices) => choices[(choices.findIndex(({ isOn }) => isOn()) + 1) % choices.length]?.press();
+const pressNext = (choices) =>
+  choices[(choices.findIndex(({ isOn }) => isOn()) + 1) % choices.length]?.press();
 
-/** Call it first: the other parts measure what it has shown. @param {Store} store */
+/**
+ * Call it first: the other parts measure what it has shown.
+ * @param {Store} store
+ */
 export function setUpToolbar(store) {
-  const [tabs, views, toggles, events] = [addTabs(store), viewChoices(store), stackToggles(store), addMenus(store)];
+  const [tabs, views, toggles, events] = [
+    addTabs(store),
+    viewChoices(store),
+    stackToggles(store),
+    addMenus(store),
+  ];
   const switchTheme = () => store.update({ dark: !store.state.dark });
   const showHelp = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
   addChoices(store, "views", views);
@@ -138,13 +205,22 @@ export function setUpToolbar(store) {
   addSearch(store);
   byId("theme").addEventListener("click", switchTheme);
   byId("show-help").addEventListener("click", showHelp);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) => store.update({ dark: matches }));
-  store.onChange(() => (document.documentElement.dataset.theme = store.state.dark ? "dark" : "light"));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) =>
+    store.update({ dark: matches }),
+  );
+  store.onChange(
+    () => (document.documentElement.dataset.theme = store.state.dark ? "dark" : "light"),
+  );
   bindKeys(document.documentElement, {
-    ...Object.fromEntries(tabs.map(({ press }, i) => [i + 1, () => {
-      press();
-      focusPanel(store);
-    }])),
+    ...Object.fromEntries(
+      tabs.map(({ press }, i) => [
+        i + 1,
+        () => {
+          press();
+          focusPanel(store);
+        },
+      ]),
+    ),
     ...Object.fromEntries([...toggles].map(([key, { press }]) => [key, press])),
     v: () => pressNext(views),
     e: () => pressNext(events),

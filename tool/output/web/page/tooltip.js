@@ -6,7 +6,10 @@ import { byId, fill } from "./dom.js";
 
 const POINTER_GAP = 14;
 
-/** @param {MouseEvent} event @param {...Child} lines */
+/**
+ * @param {MouseEvent} event
+ * @param {...Child} lines
+ */
 export function showTooltip({ clientX, clientY }, ...lines) {
   const tooltip = byId("tooltip");
   fill(tooltip, ...lines);

@@ -15,7 +15,11 @@
  * @property {number} end
  */
 
-/** @param {number} frame @param {?TreeNode} parent @returns {TreeNode} */
+/**
+ * @param {number} frame
+ * @param {?TreeNode} parent
+ * @returns {TreeNode}
+ */
 function newNode(frame, parent) {
   const depth = parent ? parent.depth + 1 : 0;
   return { frame, depth, weight: 0, otherWeight: 0, parent, children: null, first: 0, end: 0 };
@@ -23,8 +27,11 @@ function newNode(frame, parent) {
 
 export class Tree {
   /**
-   * @param {number} frameCount @param {Paths} paths @param {Weights} weights
-   * @param {Weights} otherWeights @param {boolean} inverted
+   * @param {number} frameCount
+   * @param {Paths} paths
+   * @param {Weights} weights
+   * @param {Weights} otherWeights
+   * @param {boolean} inverted
    */
   constructor(frameCount, paths, weights, otherWeights, inverted) {
     this.paths = paths;
@@ -41,26 +48,41 @@ export class Tree {
     }
   }
 
-  /** Heaviest first. @param {TreeNode} node */
+  /**
+   * Heaviest first.
+   * @param {TreeNode} node
+   */
   childrenOf(node) {
     if (!node.children) {
       const children = this.#findChildren(node);
       this.#handOutPaths(node, children);
-      node.children = children.filter((child) => child.weight > 0).sort((a, b) => b.weight - a.weight || a.frame - b.frame);
+      node.children = children
+        .filter((child) => child.weight > 0)
+        .sort((a, b) => b.weight - a.weight || a.frame - b.frame);
     }
     return node.children;
   }
 
-  /** Leaves each child's number of paths in its `end`. @param {TreeNode} node */
+  /**
+   * Leaves each child's number of paths in its `end`.
+   * @param {TreeNode} node
+   */
   #findChildren(node) {
-    const { order, spareOrder, childOfPath, childOfFrame, paths: { frames, first } } = this;
+    const {
+      order,
+      spareOrder,
+      childOfPath,
+      childOfFrame,
+      paths: { frames, first },
+    } = this;
     /** @type {TreeNode[]} */
     const children = [];
     for (let i = node.first; i < node.end; i++) {
       const path = (spareOrder[i] = order[i]);
       childOfPath[i] = -1;
       if (first[path] + node.depth >= first[path + 1]) continue;
-      const frame = frames[this.inverted ? first[path + 1] - 1 - node.depth : first[path] + node.depth];
+      const frame =
+        frames[this.inverted ? first[path + 1] - 1 - node.depth : first[path] + node.depth];
       if (childOfFrame[frame] < 0) childOfFrame[frame] = children.push(newNode(frame, node)) - 1;
       const child = children[(childOfPath[i] = childOfFrame[frame])];
       child.weight += this.weights[path];
@@ -71,7 +93,10 @@ export class Tree {
     return children;
   }
 
-  /** @param {TreeNode} node @param {TreeNode[]} children */
+  /**
+   * @param {TreeNode} node
+   * @param {TreeNode[]} children
+   */
   #handOutPaths(node, children) {
     const { order, spareOrder, childOfPath } = this;
     let next = node.first;
@@ -85,7 +110,10 @@ export class Tree {
     }
   }
 
-  /** Follows frames from the root for as long as they exist. @param {number[]} trail */
+  /**
+   * Follows frames from the root for as long as they exist.
+   * @param {number[]} trail
+   */
   follow(trail) {
     let node = this.root;
     for (const frame of trail) {
@@ -97,7 +125,10 @@ export class Tree {
   }
 }
 
-/** The frames that lead to a node. @param {TreeNode} node */
+/**
+ * The frames that lead to a node.
+ * @param {TreeNode} node
+ */
 export function trailOf(node) {
   const trail = [];
   for (let step = node; step.parent; step = step.parent) trail.push(step.frame);

@@ -11,7 +11,11 @@ import { RUNNING } from "./data.js";
  * @typedef {{ofPath: Float64Array, total: number}} Weights
  */
 
-/** A sample counts at its instant, and a wait for as long as it overlaps. @param {Profile} profile @param {Span} range */
+/**
+ * A sample counts at its instant, and a wait for as long as it overlaps.
+ * @param {Profile} profile
+ * @param {Span} range
+ */
 function entriesWithin({ entries, moments, duration }, { start, end }) {
   const samples = new Float64Array(entries.count);
   const time = new Float64Array(entries.count);
@@ -30,7 +34,12 @@ function entriesWithin({ entries, moments, duration }, { start, end }) {
   return { samples, time };
 }
 
-/** @param {Profile} profile @param {Paths} paths @param {Filter} filter @returns {Weights} */
+/**
+ * @param {Profile} profile
+ * @param {Paths} paths
+ * @param {Filter} filter
+ * @returns {Weights}
+ */
 export function weighPaths(profile, paths, { view, event, lane, range }) {
   const { entries, laneOfThread } = profile;
   const { samples, time } = range ? entriesWithin(profile, range) : entries;
