@@ -6,8 +6,6 @@
 #include "tool/base/fatal.h"
 #include "tool/probe/exits.h"
 
-#define STACK_BYTES 16384
-
 struct placer {
 	struct probing *probing;
 	struct call_set *set;
@@ -71,8 +69,8 @@ static bool add_uprobe(struct placer *placer, const struct image_file *file, uin
 	if (probe.roles & PROBE_ENTRY) {
 		event->stacks =
 			placer->options.with_stacks ? PERCH_STACKS_AUTO : PERCH_STACKS_DWARF;
-		event->stack_bytes =
-			placer->options.with_stacks ? STACK_BYTES : CALL_PROBE_STACK_BYTES;
+		event->stack_bytes = placer->options.with_stacks ? placer->probing->stack_bytes
+								 : CALL_PROBE_STACK_BYTES;
 	}
 	if (add_probe(placer, spec, event, probe))
 		*position = placer->set->probes.count;
@@ -159,7 +157,9 @@ static bool probe_kernel_entry(struct placer *placer, const char *name, struct c
 				    .stacks = placer->options.with_stacks
 						      ? PERCH_STACKS_AUTO
 						      : PERCH_STACKS_FRAME_POINTER,
-				    .stack_bytes = placer->options.with_stacks ? STACK_BYTES : 0),
+				    .stack_bytes = placer->options.with_stacks
+							   ? placer->probing->stack_bytes
+							   : 0),
 		      probe))
 		return true;
 	if (refusal && placer->function_events_refused &&

@@ -3,7 +3,24 @@
 #include <unistd.h>
 
 #include "tool/base/fatal.h"
+#include "tool/cli/sampling.h"
 #include "tool/probe/hold.h"
+
+/*
+ * Hits come in bursts, each with a copy of the stack. Only root can drain the rings ahead of the
+ * target, so others copy less, and a ring holds a burst of a thousand.
+ */
+#define ROOT_STACK_BYTES 16384
+#define USER_STACK_BYTES 3072
+
+const struct option_spec probing_option_specs[] = {
+	{0, "stack-size", "SIZE", OPTION_BYTES, offsetof(struct probing_options, stack_bytes),
+	 "the stack to copy at each hit (default 16K for root, else 3K); more gives deeper stacks, "
+	 "less loses fewer hits"},
+	{'m', "mmap-pages", "SIZE", OPTION_TEXT, offsetof(struct probing_options, ring_size),
+	 "each ring, in pages or as a size such as 64M"},
+	{0},
+};
 
 static const char *missing_binary(const struct probing *probing)
 {
@@ -39,7 +56,8 @@ static void scan_tasks(struct probing *probing, const struct perch_target_option
 		    missing_binary(probing));
 }
 
-static void open_capture(struct probing *probing, const struct perch_target_options *target)
+static void open_capture(struct probing *probing, const struct perch_target_options *target,
+			 size_t ring_bytes)
 {
 	struct perch_error *error = NULL;
 
@@ -47,7 +65,8 @@ static void open_capture(struct probing *probing, const struct perch_target_opti
 	if (!probing->session)
 		die_error(error);
 	probing->importer = importer_new(probing->session, &probing->profile);
-	probing->capture = perch_capture_open(probing->session, target, NULL, &error);
+	probing->capture = perch_capture_open(
+		probing->session, target, PERCH_OPTIONS(capture, .ring_bytes = ring_bytes), &error);
 	if (!probing->capture)
 		die_error(error);
 }
@@ -55,9 +74,14 @@ static void open_capture(struct probing *probing, const struct perch_target_opti
 void probing_start(struct probing *probing, const struct probing_options *options,
 		   const struct arguments *arguments)
 {
+	size_t ring_bytes = parse_ring_size(options->ring_size);
 	struct perch_target_options target;
 	pid_t held;
 
+	probing->stack_bytes = options->stack_bytes
+				       ? (uint32_t)MIN(options->stack_bytes, UINT16_MAX)
+			       : geteuid() == 0 ? ROOT_STACK_BYTES
+						: USER_STACK_BYTES;
 	probing->format = output_format(&options->output, profile_output_option_specs);
 	probing->profile.keep_timeline = format_needs_timeline(probing->format);
 	probing->run = run_new(&options->target, arguments);
@@ -78,7 +102,7 @@ void probing_start(struct probing *probing, const struct probing_options *option
 	} else if (probing->names.count) {
 		scan_tasks(probing, &target);
 	}
-	open_capture(probing, &target);
+	open_capture(probing, &target, ring_bytes);
 }
 
 static void ignore_record(struct analysis *analysis, const struct perch_record *record)
@@ -90,8 +114,13 @@ static void flush_log(struct analysis *analysis)
 	out_flush(((struct probing *)analysis)->log);
 }
 
-static void note_late_start(struct probing *probing)
+static void add_notes(struct probing *probing)
 {
+	if (probing->profile.lost)
+		profile_note(
+			&probing->profile, PERCH_NOTE_DEGRADED, "lost-hits",
+			"the counts include lost hits, but the details do not; try a larger -m "
+			"or a smaller --stack-size");
 	if (probing->awaited && probing->names.count > 1)
 		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "late-start",
 			     must(arena_printf(&probing->arena,
@@ -110,7 +139,7 @@ void probing_run(struct probing *probing, struct analysis *analysis)
 	hold_end();
 	importer_name_sites(probing->importer, true);
 	importer_finish(probing->importer);
-	note_late_start(probing);
+	add_notes(probing);
 }
 
 int probing_finish(struct probing *probing)

@@ -11,7 +11,11 @@ struct probing_options {
 	struct target_options target;
 	struct output_options output;
 	bool live;
+	const char *ring_size;
+	uint64_t stack_bytes;
 };
+
+extern const struct option_spec probing_option_specs[]; /* -m and --stack-size */
 
 typedef ARRAY(struct scoped_name) name_list;
 
@@ -26,6 +30,7 @@ struct probing {
 	struct perch_capture *capture;
 	struct importer *importer;
 	struct profile profile;
+	uint32_t stack_bytes; /* to copy where a whole stack is wanted */
 	enum format format;
 	struct out *out;
 	struct out *log;     /* for --live, or NULL */

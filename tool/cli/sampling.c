@@ -68,11 +68,13 @@ static void parse_call_graph(const char *text, struct perch_event_options *event
 	event->stack_bytes = (uint32_t)MIN(ALIGN_UP(size, 8), MAX_STACK_BYTES);
 }
 
-/* As in perf, a bare number counts pages. */
-static size_t parse_ring_size(const char *text)
+size_t parse_ring_size(const char *text)
 {
-	uint64_t size = parse_bytes("-m", text);
+	uint64_t size;
 
+	if (!text)
+		return 0;
+	size = parse_bytes("-m", text);
 	if (!text[strspn(text, "0123456789")] &&
 	    __builtin_mul_overflow(size, sysconf(_SC_PAGESIZE), &size))
 		size = 0;
@@ -104,9 +106,7 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 	struct perch_error *error = NULL;
 	struct perch_capture *capture = perch_capture_open(
 		session, run_target(run),
-		PERCH_OPTIONS(capture,
-			      .ring_bytes =
-				      options->ring_size ? parse_ring_size(options->ring_size) : 0,
+		PERCH_OPTIONS(capture, .ring_bytes = parse_ring_size(options->ring_size),
 			      .switches = options->switches || options->wall,
 			      /* Data mappings show which locks processes share. */
 			      .data_mappings = options->addresses || options->wall,

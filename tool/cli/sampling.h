@@ -26,4 +26,7 @@ extern const struct option_spec sampling_option_specs[];
 struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
 				    const struct sampling_options *options);
 
+/* The value of -m in bytes, or 0 for NULL. As in perf, a bare number counts pages. */
+size_t parse_ring_size(const char *text);
+
 #endif

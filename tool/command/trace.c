@@ -136,6 +136,7 @@ const struct command trace_command = {
 			{"Result", profile_output_option_specs, FIELD(probing.output)},
 			{"Result", result_specs, 0},
 			{"Probes", probe_specs, 0},
+			{"Buffers", probing_option_specs, FIELD(probing)},
 			{0},
 		},
 	.takes_operands = true,

@@ -8,8 +8,6 @@
 #include "tool/output/watches.h"
 #include "tool/probe/watchpoint.h"
 
-#define STACK_BYTES 16384
-
 struct watcher {
 	struct probing probing;
 	ARRAY(struct watch_request) requests;
@@ -34,8 +32,7 @@ static void parse_requests(struct watcher *watcher, const string_list *operands)
 		if (profile_event(&probing->profile, *text) != watcher->requests.count)
 			die_usage("%s is given twice; give it once", *text);
 		must(array_push(&watcher->requests, request));
-		if (request.name.name)
-			must(array_push(&probing->names, request.name));
+		must(array_push(&probing->names, request.name));
 	}
 }
 
@@ -48,7 +45,7 @@ static void arm(struct probing *probing, const struct watchpoint *watchpoint)
 
 	if (!perch_capture_add(probing->capture, spec,
 			       PERCH_OPTIONS(event, .period = 1, .stacks = PERCH_STACKS_AUTO,
-					     .stack_bytes = STACK_BYTES),
+					     .stack_bytes = probing->stack_bytes),
 			       &error))
 		die("cannot watch %s: %s", watchpoint->name, error->message);
 }
@@ -108,6 +105,7 @@ const struct command watch_command = {
 			{"Result", profile_output_option_specs,
 			 offsetof(struct probing_options, output)},
 			{"Result", watch_specs, 0},
+			{"Buffers", probing_option_specs, 0},
 			{0},
 		},
 	.takes_operands = true,

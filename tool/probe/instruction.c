@@ -239,12 +239,13 @@ struct instruction decode_arm64(const uint8_t *code, size_t size, uint64_t addre
 	};
 	struct instruction instruction = {sizeof(uint32_t)};
 	uint32_t words[2] = {0};
+	uint64_t slot;
 
 	if (size < instruction.size)
 		return (struct instruction){0};
 	memcpy(words, code, MIN(size, sizeof(words)));
-	if (is_plt_entry(words, address, &instruction.target))
-		instruction.flow = FLOW_SLOT_JUMP;
+	if (is_plt_entry(words, address, &slot))
+		return (struct instruction){instruction.size, FLOW_SLOT_JUMP, slot};
 	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
 		if ((words[0] & patterns[i].mask) != patterns[i].bits)
 			continue;

@@ -1,0 +1,185 @@
+"""perch trace: counting and timing calls, however they end."""
+
+import json
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
+import pytest
+from support import PERCH, ROOT, needs_root, perch, program, run, started
+
+MS = 1_000_000
+
+
+def trace(what, *argv):
+    """The functions by name, after a run of calls.cpp that must have gone well."""
+    done = perch("trace", "-o", "out.json", *argv, "--", program("calls.cpp"), what)
+    assert done.stdout == "ok\n"
+    return {function["name"]: function for function in result()["functions"]}
+
+
+def result():
+    return json.loads(Path("out.json").read_text())
+
+
+def callers(function):
+    return {caller["symbol"]: caller["calls"] for caller in function["callers"]}
+
+
+def counts(function):
+    return function["calls"], function["timed_calls"]
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [(), ("-O0",), ("-static", "-fcf-protection")])
+def test_counts_calls_and_callers_exactly(flags):
+    perch("trace", "deposit", "corrupt", "-o", "out.json", "--", program("writers.c", *flags))
+    found = {f["name"]: (counts(f), callers(f)) for f in result()["functions"]}
+    assert found == {
+        "deposit": ((1000, 1000), {"teller": 1000}),
+        "corrupt": ((10, 10), {"main": 10}),
+    }
+
+
+@needs_root
+def test_recursion_counts_once():
+    descend = trace("recurse", "descend")["descend"]
+    assert counts(descend) == (200, 200)
+    assert callers(descend) == {"descend": 199, "main": 1}
+    assert descend["total_ns"] == descend["self_ns"] == descend["max_ns"] >= 20 * MS
+
+
+@needs_root
+def test_exceptions_pass_through():
+    functions = trace("throw", "maybe_throw", "catcher")
+    assert counts(functions["maybe_throw"]) == (10, 5)
+    assert counts(functions["catcher"]) == (10, 10)
+    catcher = functions["catcher"]
+    assert catcher["total_ns"] - catcher["self_ns"] == functions["maybe_throw"]["total_ns"]
+
+
+@needs_root
+def test_longjmp_leaves_a_call_untimed():
+    jumper = trace("longjmp", "maybe_jump")["maybe_jump"]
+    assert counts(jumper) == (10, 5)
+    assert jumper["p50_ns"] < 30 * MS  # which the caller sleeps between two calls
+
+
+@needs_root
+def test_threads_that_end_inside_and_forks():
+    assert counts(trace("threads", "quit_thread")["quit_thread"]) == (3, 0)
+    assert counts(trace("fork", "choose")["choose"]) == (3, 3)
+
+
+@needs_root
+def test_tail_calls_are_followed_into_libraries():
+    functions = trace("tail", "relay", "nap", "--slower-than", "200ms")
+    assert counts(functions["relay"]) == counts(functions["nap"]) == (10, 10)
+    assert callers(functions["nap"]) == {"relay": 10}
+    assert functions["relay"]["min_ns"] >= functions["nap"]["min_ns"] >= 2 * MS
+    slow = result()["slow_calls"]
+    assert {call["name"] for call in slow} == {"relay", "nap"}
+    assert all(call["duration_ns"] >= 200 * MS and "main" in call["stack"] for call in slow)
+
+
+@needs_root
+def test_a_jump_through_a_pointer_is_owned_up_to():
+    assert counts(trace("pointer", "dispatch")["dispatch"]) == (10, 10)
+    assert any("--return-probes" in note["text"] for note in result()["notes"])
+    assert trace("pointer", "dispatch", "--return-probes")["dispatch"]["min_ns"] >= 2 * MS
+
+
+@needs_root
+def test_a_switch_is_no_exit():
+    assert counts(trace("switch", "choose")["choose"]) == (10, 10)
+    assert not [note for note in result()["notes"] if note["kind"] != "fact"]
+
+
+@needs_root
+def test_names_as_people_write_them():
+    assert trace("methods", "shop::Cart::add(int)")["shop::Cart::add"]["calls"] == 3
+    trace("methods", "shop::Cart::add")
+    assert sorted(function["calls"] for function in result()["functions"]) == [3, 7]
+    assert callers(trace("recurse", "libc:usleep")["usleep"]) == {"descend": 1}
+
+
+@needs_root
+def test_log_and_profile_formats():
+    argv = ["deposit", "corrupt", "--", program("writers.c")]
+    log = perch("trace", "--live", "-o", "out.folded", *argv).stderr
+    assert (log.count("-> corrupt  from main"), log.count("<- deposit")) == (10, 1000)
+    assert re.search(r";teller;deposit 1000$", Path("out.folded").read_text(), re.M)
+    perch("trace", "-o", "out.trace.json", *argv)
+    events = json.loads(Path("out.trace.json").read_text())["traceEvents"]
+    assert sum(event["name"] == "corrupt" for event in events) == 10
+
+
+@needs_root
+def test_a_running_process_goes_on_afterwards():
+    with started(program("calls.cpp"), "input", stdin=-1) as target:
+        argv = ["trace", "choose", "--live", "-p", target.pid, "-o", "out.json"]
+        with started(PERCH, *argv, stderr=open("log", "w")) as tracer:
+            while "<- choose" not in Path("log").read_text():
+                assert tracer.poll() is None
+                os.write(target.stdin.fileno(), b"x")
+                time.sleep(0.05)
+            tracer.terminate()
+            assert tracer.wait() == 0
+        assert target.communicate("more")[0] == "ok\n"
+    assert result()["functions"][0]["calls"] == Path("log").read_text().count("-> choose")
+
+
+@pytest.mark.parametrize(
+    "what, part",
+    [
+        ("descnd", "did you mean 'descend'"),
+        ("only_inlined", "only inlined"),
+        ("sink", "not a function"),
+        ("libc:*", r"matches [\d,]+ functions.*--max-functions \d+"),
+        ("kernel:no_such_function", "kernel has no function"),
+        ("descend", "sudo"),
+    ],
+)
+def test_clear_refusals(what, part):
+    done = perch("trace", what, "--", program("calls.cpp"), check=False, ordinary=True)
+    assert done.returncode in (1, 2) and re.search(part, done.stderr), done.stderr
+    assert done.stdout == ""
+
+
+def decode(architecture, instructions):
+    decoder = program("decoder.c", f"-I{ROOT}", str(ROOT / "tool/probe/instruction.c"))
+    text = "".join(f"{address} {code}\n" for address, code in instructions)
+    return [line.split() for line in run(decoder, architecture, input=text).stdout.splitlines()]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64 code")
+def test_x86_decoding_agrees_with_objdump():
+    libc = re.search(r"/\S+/libc\.so\S*", Path("/proc/self/maps").read_text())[0]
+    listing = run("objdump", "-d", "-w", "-j", ".text", libc).stdout
+    rows = re.findall(r"^ +(\w+):\t([0-9a-f ]+)\t(.*)", listing, re.M)
+    rows = [(at, code.replace(" ", ""), text) for at, code, text in rows if code[:2] != "9b"]
+    assert len(rows) > 100_000
+    decoded = decode("x86-64", [(at, code + "90" * 4) for at, code, _ in rows])
+    for (_, code, text), (size, flow, target) in zip(rows, decoded, strict=True):
+        jump = re.match(r"(?:bnd )?(?:j|loop)\w* +([0-9a-f]+) ", text)
+        assert int(size) * 2 == len(code), text
+        assert (flow == "return") == bool(re.match(r"(repz |bnd )?ret", text)), text
+        assert (flow == "jump" and target) == (jump[1] if jump else False), text
+
+
+def test_arm64_decoding():
+    known = {
+        "c0035fd6": ["return", "0"],  # ret
+        "ff0b5fd6": ["return", "0"],  # retaa
+        "feffff17": ["jump", "ff8"],  # b .-8
+        "02000094": ["onward", "0"],  # bl .+8
+        "41000054": ["jump", "1008"],  # b.ne .+8
+        "e0ffffb4": ["jump", "ffc"],  # cbz x0, .-4
+        "40000837": ["jump", "1008"],  # tbnz w0, #1, .+8
+        "00021fd6": ["computed", "0"],  # br x16
+        "100000b0110640f9": ["slot", "2008"],  # adrp x16, .+0x1000; ldr x17, [x16, #8]
+    }
+    decoded = decode("arm64", [("1000", code) for code in known])
+    assert decoded == [["4", *answer] for answer in known.values()]

@@ -1,0 +1,130 @@
+"""perch watch: hardware watchpoints by name."""
+
+import json
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from support import PERCH, PROGRAMS, perch, perch_json, program, run, started
+
+
+def line_of(source, text):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def hits(result):
+    return {site["symbol"]: site["hits"] for site in result["sites"]}
+
+
+def watch(*argv, **options):
+    return perch_json("watch", *argv, check=False, **options)
+
+
+def library():
+    path = program("watched.c", "-DLIBRARY", "-shared", "-fPIC")
+    named = path.with_name("libwatched.so")
+    if not named.exists():
+        os.link(path, named)
+    return named
+
+
+def linked():
+    return program("watched.c", "-DLINKED", str(library()))
+
+
+@pytest.mark.parametrize("ordinary", [False, True])
+@pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-static",)])
+def test_counts_each_writer_exactly(ordinary, flags):
+    result = watch("balance", "--", program("writers.c", *flags), ordinary=ordinary)
+    assert result["hits"] == 1010
+    assert [(site["symbol"], site["hits"], site["line"]) for site in result["sites"]] == [
+        ("deposit", 1000, line_of("writers.c", "balance = amount")),
+        ("corrupt", 10, line_of("writers.c", "balance = -1")),
+    ]
+    assert result["sites"][0]["stacks"][0]["stack"][-2:] == ["teller", "deposit"]
+
+
+def test_is_armed_before_constructors_and_keeps_the_status():
+    done = perch("watch", "early", "--", program("watched.c"), check=False)
+    assert (done.returncode, done.stdout) == (7, "")
+    assert "early: 1 write" in done.stderr and "before_main" in done.stderr
+
+
+def test_local_variables_and_fields():
+    result = watch("twin", "hidden", "record+8/8", "main", "--", program("watched.c"))
+    assert [point["hits"] for point in result["watchpoints"]] == [3, 1, 2, 1]
+    lines = {site["line"] for site in result["sites"] if site["watchpoint"] == "twin"}
+    assert lines == {line_of("watched.c", "the line of twin")}
+
+
+@pytest.mark.parametrize("name", ["shared", "libwatched.so:shared"])
+def test_a_variable_of_a_linked_library(name):
+    assert hits(watch(name, "--", linked(), library())) == {"prepare": 1, "bump": 5, "main": 1}
+
+
+def test_a_library_that_is_loaded_later():
+    result = watch(
+        "libwatched.so:shared", "libwatched:twin", "--", program("watched.c"), library()
+    )
+    assert [point["hits"] for point in result["watchpoints"]] == [6, 5]
+
+
+def test_a_program_behind_a_wrapper():
+    assert watch("writers:balance", "--", "env", "A=1", program("writers.c"))["hits"] == 1010
+
+
+def test_an_address_ends_with_its_program():
+    target = program("writers.c", "-no-pie")
+    address = re.search(r"^0*(\w+) B balance", run("nm", target).stdout, re.M)[1]
+    assert watch(f"0x{address}/8:w", "--", target)["hits"] == 1010
+    assert watch(f"0x{address}/8:w", "--", "sh", "-c", f"{target}; true")["hits"] == 0
+
+
+def test_a_running_process_live():
+    with started(program("watched.c"), stdin=-1) as target:
+        argv = ["watch", "typed", "--live", "-p", target.pid, "-o", "out.json"]
+        with started(PERCH, *argv, stderr=open("log", "w")) as watcher:
+            while "write of typed" not in Path("log").read_text():
+                assert watcher.poll() is None
+                os.write(target.stdin.fileno(), b"x")
+                time.sleep(0.05)
+            watcher.send_signal(signal.SIGINT)
+            assert watcher.wait() == 0
+        assert target.poll() is None
+    result = json.loads(Path("out.json").read_text())
+    assert hits(result) == {"main": Path("log").read_text().count("write of typed")}
+
+
+def test_profile_formats():
+    perch("watch", "balance", "-o", "out.folded", "--", program("writers.c"))
+    assert re.search(r";teller;deposit 1000$", Path("out.folded").read_text(), re.M)
+
+
+@pytest.mark.parametrize(
+    "what, part",
+    [
+        ("early typed twin record/8 record+8/8", "hardware breakpoints"),
+        ("early/3", "1, 2, 4 or 8"),
+        ("odd", "has 3 bytes"),
+        ("record", "record+0/8"),
+        ("record+2/8", "not aligned"),
+        ("record+24", "only 24 bytes"),
+        ("earl", "did you mean 'early'"),
+        ("zzzzzzzzzzzz", "there is no variable"),
+        ("own", "thread-local"),
+        ("early:r", ":rw"),
+        ("t[wy]*", "ambiguous"),
+        ("libnever.so:count", "ended before it loaded libnever.so"),
+    ],
+)
+def test_clear_refusals(what, part):
+    done = perch("watch", *what.split(), "--", program("watched.c"), check=False)
+    assert done.returncode in (1, 2) and part in done.stderr, done.stderr
+
+
+def test_a_missing_command():
+    assert perch("watch", "x", "--", "./absent", check=False).returncode == 127
