@@ -7,6 +7,7 @@ unit_tests = [
   'counter',
   'spec',
   'session',
+  'unwind',
 ]
 
 cmocka = dependency('cmocka')
@@ -37,3 +38,5 @@ foreach name : get_option('fuzzers') ? ['file', 'jit', 'unwind'] : []
     dependencies: lib_dependencies,
   )
 endforeach
+
+subdir('guest')

@@ -2,7 +2,6 @@
  * Stacks that are hard to unwind, and whose frames are known. `stacks CASE [MS]` spends its time
  * in spin(), under the functions that the case's comment lists.
  */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>

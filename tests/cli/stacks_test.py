@@ -1,0 +1,128 @@
+"""Stacks of real programs are whole, and their frames are true."""
+
+import os
+import random
+import re
+from pathlib import Path
+
+import pytest
+from support import PROGRAMS, perch, perch_json, program, run
+
+LIBC = "[^;]+"  # named only where the C library's debug file is installed
+MAIN = f"_start;{LIBC};{LIBC};main"
+CASES = {
+    "deep": f"{MAIN};deep(;recurse){{600}}",
+    "signals": f"{MAIN};signals;interrupted;{LIBC};handler",
+    "realigned": f"{MAIN};realigned;aligned_and_variable",
+    "threads": f"{LIBC};{LIBC};worker",
+    "fiber": f"{LIBC};fiber_main",
+    "generated": rf"{MAIN};generated;[^;]+_\[j\];left_work",
+}
+
+
+def recorded():
+    """The weight of each stack in perf.data, without the thread's name."""
+    lines = perch("report", "--format", "folded").stdout.splitlines()
+    pairs = (line.split(";", 1)[1].rsplit(" ", 1) for line in lines)
+    return [(stack, int(weight)) for stack, weight in pairs]
+
+
+def profile(*command, options=()):
+    perch("record", *options, "--", *command)
+    return recorded()
+
+
+def share(stacks, whole, among):
+    chosen = [(stack, weight) for stack, weight in stacks if re.search(among, stack)]
+    total = sum(weight for _, weight in chosen)
+    assert total >= 20, stacks
+    return sum(weight for stack, weight in chosen if re.match(whole, stack)) / total
+
+
+def spin_share(stacks, callers):
+    return share(stacks, f"{callers};spin(;|$)", r"\bspin\b")
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "flags",
+    [(), ("-static",), ("-O0", "-fuse-ld=lld"), ("-fno-asynchronous-unwind-tables",)],
+    ids=["plain", "static", "lld", "debug_frame"],
+)
+def test_every_frame_is_true(case, flags):
+    stacks = profile(program("stacks.c", *flags), case, 60, options=["-F", 1000])
+    assert spin_share(stacks, CASES[case]) > 0.9
+
+
+def test_frame_pointers_serve_where_there_is_no_cfi():
+    flags = "-g0", "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer"
+    stacks = profile(program("stacks.c", *flags), "deep", 60, options=["-F", 1000])
+    assert spin_share(stacks, CASES["deep"]) > 0.9
+
+
+def test_code_with_neither_gets_no_callers():
+    flags = "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"
+    stacks = profile(program("stacks.c", *flags), "realigned", 100)
+    true_endings = r"(\[truncated\]|(.*;)?aligned_and_variable)"
+    assert spin_share(stacks, true_endings) == 1 or os.uname().machine != "x86_64"
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_plt_and_vdso(linker):
+    stacks = profile(program("stacks.c", f"-fuse-ld={linker}"), "library", 150)
+    assert share(stacks, f"{MAIN};library", "clock_gettime|vdso") > 0.98
+
+
+def test_a_stack_beyond_the_copy_is_never_given_another_ones_callers():
+    stacks = profile(program("stacks.c"), "twins", 100)
+    for side in "left", "right":
+        callers = rf"(\[truncated\]|{MAIN};twins;{side}|\[truncated\].*;{side})"
+        assert share(stacks, f"{callers};under_buffer;{side}_work", f"{side}_work") == 1
+
+
+def test_frame_pointers_continue_past_the_copy():
+    stacks = profile(program("stacks.c", "-fno-omit-frame-pointer"), "wide", 100)
+    assert share(stacks, f"{MAIN};wide(;descend){{60}};spin", "descend;spin") > 0.95
+
+
+@pytest.mark.parametrize("case", ["signals", "realigned"])
+def test_raw_stacks_unwind_later(case):
+    stacks = profile(program("stacks.c"), case, 60, options=["--keep-stacks", "-F", 1000])
+    assert spin_share(stacks, CASES[case]) > 0.9
+
+
+def test_stacks_that_perf_copied():
+    record = "perf record --no-bpf-event -N -o perf.data -e cpu-clock:u --user-callchains".split()
+    record += "-F 1000 --call-graph dwarf --".split()
+    run(*record, program("stacks.c"), "signals", 100, env={**os.environ, "HOME": os.getcwd()})
+    assert spin_share(recorded(), CASES["signals"]) > 0.95
+
+
+def test_a_frame_pointer_chain_is_not_called_complete():
+    command = program("stacks.c", "-fomit-frame-pointer"), "realigned", 60
+    stacks = profile(*command, options=["--call-graph", "fp"])
+    assert share(stacks, r"\[truncated\]", r"\bspin\b") == 1 or os.uname().machine != "x86_64"
+
+
+def test_go():
+    environment = {**os.environ, "GOCACHE": os.path.abspath("cache"), "HOME": os.getcwd()}
+    run("go", "build", "-o", "goroutines", PROGRAMS / "goroutines.go", env=environment)
+    whole = r"runtime\.goexit[^;]*;([^;]+;)?main\.outer;main\.middle;main\.leaf"
+    assert share(profile("./goroutines"), whole, r"main\.leaf") > 0.98
+
+
+@pytest.mark.parametrize(
+    "command, least",
+    [
+        (["g++", "-O0", "-fsyntax-only", PROGRAMS / "templates.cpp"], 0.97),
+        (["node", "--perf-basic-prof", PROGRAMS / "jit.js"], 0.97),
+        (["/usr/bin/python3", PROGRAMS / "interpreter.py", 2], 0.99),
+        (["xz", "-T2", "-1", "input"], 0.99),
+    ],
+    ids=["g++", "node", "python", "xz"],
+)
+def test_distribution_binaries_reach_their_root(command, least):
+    Path("input").write_bytes(random.Random(1).randbytes(3_000_000))
+    perch("record", "-F", 1000, "--", *command)
+    stacks = perch_json("report")["stacks"]
+    assert stacks["complete"] >= least * stacks["total"] - 2 > 0

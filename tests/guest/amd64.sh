@@ -1,0 +1,104 @@
+# shellcheck shell=dash
+# Tests of the program for the x86-64 guest: kernel tracing, and targets that are not tasks.
+
+getpgid=__x64_sys_getpgid
+getsid=__x64_sys_getsid
+
+# lines TEXT: how many lines of the file `script` hold it.
+lines() {
+	grep -cF "$1" script || true
+}
+
+test_function_events_count_a_child_once() {
+	perch stat -x, -o counts -e "ftrace:function/filter=$getpgid,name=first/" \
+		-e "ftrace:function/filter=*x64_sys_getsi?,name=second/" -- calls child
+	cat counts
+	[ "$(counted first)" = 200 ]
+	[ "$(counted second)" = 60 ]
+}
+
+test_function_events_record_function_and_caller() {
+	perch record -e "ftrace:function/filter=$getpgid/" -- calls child
+	perch script >script
+	head -n 12 script
+	[ "$(weight "$getpgid")" = 200 ]
+	[ "$(weight ";(do_syscall_64|x64_sys_call)[^;]*;$getpgid")" = 200 ]
+	[ "$(weight .)" = 200 ]
+}
+
+test_kprobes_count_a_child_once() {
+	perch stat -x, -o counts -e "kprobe:$getpgid,kretprobe:$getsid" -- calls child
+	cat counts
+	[ "$(counted $getpgid)" = 200 ]
+	[ "$(counted $getsid)" = 60 ]
+}
+
+test_kprobes_have_whole_stacks_and_leave_nothing_behind() {
+	perch record -e "kprobe:$getpgid" -- calls
+	[ "$(weight "^calls;_start;.*;main;[^;]*getpgid;entry_SYSCALL.*;$getpgid")" = 100 ]
+	[ -z "$(cat /sys/kernel/tracing/kprobe_events)" ]
+}
+
+test_trace_of_kernel_functions() {
+	perch trace "kernel:$getpgid" "kernel:$getsid" --format csv -o traced -- calls child
+	cat traced
+	grep $getpgid traced | grep -qw 200
+	grep $getsid traced | grep -qw 60
+}
+
+test_a_missing_kernel_function_is_named() {
+	refused perch stat -e kprobe:no_such_function -- true
+	grep -q no_such_function said
+	refused perch stat -e ftrace:function/filter=no_such_function/ -- true
+	grep -q no_such_function said
+}
+
+# busy CPU PROGRAM: starts it there, for the rest of the test.
+busy() {
+	taskset -c "$1" "$2" realigned 600000 &
+	started="$started $!"
+	trap 'kill $started' EXIT
+	until grep -q libc "/proc/$!/maps" && [ "$(cat "/proc/$!/comm")" = "$2" ]; do sleep 0.1; done
+}
+
+test_system_wide_sees_tasks_that_already_run() {
+	busy 0 stacks
+	perch record -a -F 200 -- stacks-framed threads 500
+	[ "$(weight "^stacks;_start;.*;realigned;aligned_and_variable;spin")" -ge 10 ]
+	[ "$(weight '^stacks-framed;.*;worker;spin')" -ge 10 ]
+	[ "$(weight 'truncated.*;spin')" = 0 ]
+}
+
+test_system_wide_sees_the_idle_task() {
+	perch record -a -F 200 --duration 1s
+	[ "$(weight '^swapper;.*do_idle')" -ge 10 ]
+	[ "$(weight '^swapper;.truncated')" = 0 ]
+}
+
+test_one_cpu_leaves_out_the_other() {
+	busy 0 stacks
+	busy 1 stacks-framed
+	perch record -C 1 -F 200 --duration 1s
+	[ "$(weight '^stacks-framed;.*;spin')" -ge 10 ]
+	[ "$(weight '^stacks;')" = 0 ]
+}
+
+test_a_cgroup_leaves_out_other_tasks() {
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p /sys/fs/cgroup/chosen
+	busy 0 stacks
+	busy 1 stacks-framed
+	echo $! >/sys/fs/cgroup/chosen/cgroup.procs
+	perch record -G chosen -F 200 --duration 1s
+	[ "$(weight '^stacks-framed;_start;.*;spin')" -ge 10 ]
+	[ "$(weight '^stacks;')" = 0 ]
+	perch stat -x, -o counts -G chosen -e cpu-clock --duration 1s
+	awk -v counted="$(counted cpu-clock)" 'BEGIN { exit !(counted > 0) }'
+	refused perch record -G absent --duration 1s
+	grep -q absent said
+}
+
+test_system_wide_counts_every_call() {
+	perch stat -a -x, -o counts -e syscalls:sys_enter_getsid -- calls child
+	[ "$(counted sys_enter_getsid)" = 60 ]
+}

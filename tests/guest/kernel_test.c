@@ -1,0 +1,95 @@
+/* The library on a kernel that has function events. For the x86-64 guest, which has two CPUs. */
+#include <sched.h>
+#include <unistd.h>
+
+#include "tests/lib/harness.h"
+
+struct calls {
+	const char *function;
+	int count, without_caller;
+};
+
+static void on_call(const struct perch_record *record, void *context)
+{
+	struct calls *calls = context;
+	uint64_t caller = 0;
+
+	calls->count++;
+	calls->without_caller += !perch_field_integer(perch_event_field(record->event, "parent_ip"),
+						      record->sample, &caller) ||
+				 !caller;
+}
+
+static void add_function(struct perch_capture *capture, struct calls *calls)
+{
+	struct perch_error *error = NULL;
+
+	perch_capture_add(capture, "ftrace:function",
+			  PERCH_OPTIONS(event, .filter = calls->function, .on_sample = on_call,
+					.context = calls),
+			  &error);
+	assert_no_error(error);
+}
+
+static void call_on(int cpu, int getpgid_calls, int getsid_calls)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	assert_int_equal(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
+	for (int i = 0; i < getpgid_calls; i++)
+		getpgid(0);
+	for (int i = 0; i < getsid_calls; i++)
+		getsid(0);
+}
+
+struct listener {
+	struct perch_session *session;
+	struct perch_capture *capture;
+};
+
+static struct listener listen_on(const char *cpus)
+{
+	struct perch_error *error = NULL;
+	struct listener listener = {perch_session_new(NULL, NULL)};
+
+	listener.capture = perch_capture_open(listener.session, PERCH_OPTIONS(target, .cpus = cpus),
+					      NULL, &error);
+	assert_no_error(error);
+	return listener;
+}
+
+static void finish(struct listener listener)
+{
+	const struct perch_record *record;
+	struct perch_error *error = NULL;
+
+	perch_capture_stop(listener.capture);
+	while (perch_session_next(listener.session, &record, &error) == PERCH_NEXT_RECORD)
+		assert_int_not_equal(record->kind, PERCH_RECORD_SAMPLE);
+	assert_no_error(error);
+	perch_session_free(listener.session);
+}
+
+TEST(function_events_get_only_their_own_calls)
+{
+	struct calls first = {"__x64_sys_getpgid"}, second = {"__x64_sys_getsid"},
+		     elsewhere = {"__x64_sys_getpgid"};
+	struct listener zero = listen_on("0"), one = listen_on("1");
+
+	add_function(zero.capture, &first);
+	add_function(zero.capture, &second);
+	add_function(one.capture, &elsewhere);
+	assert_true(perch_capture_start(zero.capture, NULL));
+	assert_true(perch_capture_start(one.capture, NULL));
+	call_on(0, 100, 30);
+	call_on(1, 7, 11);
+	finish(zero);
+	finish(one);
+	assert_int_equal(first.count, 100);
+	assert_int_equal(second.count, 30);
+	assert_int_equal(elsewhere.count, 7);
+	assert_int_equal(first.without_caller + second.without_caller + elsewhere.without_caller,
+			 0);
+}
