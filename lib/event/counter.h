@@ -107,9 +107,20 @@ bool instance_control(const struct instance *instance, unsigned long request);
 
 /* counter_open.c */
 bool counters_attach(struct perch_counters *counters, struct perch_error **error);
+
+/* Whether each new task needs the spec opened afresh. */
+bool counters_follow_for(const struct perch_counters *counters, const struct spec *spec);
+
+/* Opens those specs, or all the others. A tid of -1 is all tasks, or the cgroup. */
+bool counters_open_task(struct perch_counters *counters, pid_t tid, bool for_followed,
+			struct perch_error **error);
+
 void counters_retire(struct perch_counters *counters, struct instance *instance);
 void counters_close_slow_fds(struct perch_counters *counters);
 void row_update_comm(struct row *row);
+
+/* counter_follow.c */
+bool counters_start_following(struct perch_counters *counters, struct perch_error **error);
 
 /* counter_read.c */
 bool counters_begin_reading(struct perch_counters *counters, struct perch_error **error);

@@ -1,27 +1,20 @@
-/* Opening counters on every task and CPU of a target, and on the tasks that it starts. */
+/* Opening counters on every task and CPU of a target. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/event/closer.h"
 #include "lib/event/counter.h"
-#include "lib/event/follow.h"
 #include "lib/event/open.h"
 #include "lib/event/switches.h"
-
-#define SLOW_CLOSE_BATCH 64
 
 static const char user_mode_only[] =
 	"user mode only, since observing the kernel needs privilege; run with sudo to include it";
 static const char kernel_mode_only[] =
 	"it happens in the kernel, which its modifiers leave out; add k, or give none";
-static const char new_tasks_unseen[] =
-	"new threads and children are left out, since ptrace was refused; detach any debugger, or "
-	"run with sudo";
 static const char not_on_these_cpus[] = "its PMU serves none of the chosen CPUs; choose others";
 
 /* Where groups are being opened, and which. */
@@ -36,7 +29,7 @@ struct group {
 	size_t count;
 };
 
-static bool is_followed(const struct perch_counters *counters, const struct spec *spec)
+bool counters_follow_for(const struct perch_counters *counters, const struct spec *spec)
 {
 	return counters->target.inherit &&
 	       (spec->uninheritable || counters->options.split == PERCH_SPLIT_THREAD);
@@ -214,7 +207,7 @@ static bool open_groups(struct perch_counters *counters, const struct site *site
 	counters->place_serial++;
 	for (size_t first = 0; first < counters->members.count; first += group.count) {
 		group = group_at(counters, first);
-		if (is_followed(counters, group.members[0].spec) == site->for_followed &&
+		if (counters_follow_for(counters, group.members[0].spec) == site->for_followed &&
 		    !open_group(counters, group, site, error))
 			return false;
 	}
@@ -254,9 +247,8 @@ static struct row *find_row(struct perch_counters *counters, pid_t tid, int cpu)
 	return row;
 }
 
-/* With a tid of -1, on all tasks or on the cgroup. */
-static bool open_task(struct perch_counters *counters, pid_t tid, bool for_followed,
-		      struct perch_error **error)
+bool counters_open_task(struct perch_counters *counters, pid_t tid, bool for_followed,
+			struct perch_error **error)
 {
 	const struct target *target = &counters->target;
 	bool on_each_cpu =
@@ -298,90 +290,6 @@ void counters_retire(struct perch_counters *counters, struct instance *instance)
 	if (instance->clock_fd >= 0)
 		close(instance->clock_fd);
 	instance->fd = instance->clock_fd = -1;
-}
-
-static void task_arrived(pid_t tid, void *context)
-{
-	struct perch_counters *counters = context;
-	const struct target *target = &counters->target;
-	struct instance *chain = NULL;
-	size_t first;
-
-	pthread_mutex_lock(&counters->lock);
-	first = counters->instances.count;
-	open_task(counters, tid, true, &counters->follower_error);
-	for (size_t i = first; i < counters->instances.count; i++) {
-		struct instance *instance = counters->instances.items[i];
-
-		instance->next_of_task = chain;
-		chain = instance;
-		if (counters->is_running &&
-		    !(target->awaits_exec && tid == target->threads.items[0].tid))
-			instance_control(instance, PERF_EVENT_IOC_ENABLE);
-	}
-	if (chain && !map_put(&counters->followed, tid, chain))
-		fail_memory(&counters->follower_error);
-	pthread_mutex_unlock(&counters->lock);
-}
-
-/* The last moment at which its final name can be read. */
-static void task_exiting(pid_t tid, void *context)
-{
-	struct perch_counters *counters = context;
-	struct row *row;
-
-	pthread_mutex_lock(&counters->lock);
-	row = map_get(&counters->rows_by_id, tid);
-	if (row)
-		row_update_comm(row);
-	pthread_mutex_unlock(&counters->lock);
-}
-
-static void task_left(pid_t tid, void *context)
-{
-	struct perch_counters *counters = context;
-	struct row *row;
-
-	pthread_mutex_lock(&counters->lock);
-	for (struct instance *instance = map_remove(&counters->followed, tid); instance;
-	     instance = instance->next_of_task) {
-		instance_refresh(counters, instance, &counters->follower_error);
-		counters_retire(counters, instance);
-	}
-	row = map_get(&counters->rows_by_id, tid);
-	if (row && row->tid == tid)
-		row->has_left = true;
-	if (counters->slow_fds.count >= SLOW_CLOSE_BATCH)
-		counters_close_slow_fds(counters);
-	pthread_mutex_unlock(&counters->lock);
-}
-
-static bool start_following(struct perch_counters *counters, struct perch_error **error)
-{
-	struct follower_hooks hooks = {task_arrived, task_left, counters};
-	bool is_needed = false, is_incomplete;
-
-	array_for_each(member, &counters->members)
-		is_needed |= is_followed(counters, member->spec) &&
-			     (counters->events.items[member->event].source != FROM_NOWHERE);
-	if (!is_needed)
-		return true;
-	if (counters->options.split == PERCH_SPLIT_THREAD)
-		hooks.exiting = task_exiting;
-	counters->follower = follower_start(&counters->target, hooks, error);
-	if (!counters->follower)
-		return false;
-	is_incomplete = follower_refusals(counters->follower) > 0;
-	pthread_mutex_lock(&counters->lock);
-	array_for_each(member, &counters->members) {
-		struct counted_event *event = &counters->events.items[member->event];
-
-		if (is_incomplete && is_followed(counters, member->spec) &&
-		    event->source == FROM_COUNTER)
-			event->reason = new_tasks_unseen;
-	}
-	pthread_mutex_unlock(&counters->lock);
-	return true;
 }
 
 /* The kernel's own events for these fire inside it, and count nothing if it is left out. */
@@ -461,10 +369,10 @@ static bool open_unfollowed(struct perch_counters *counters, struct perch_error 
 {
 	if (counters->follower_error)
 		return counters_take_follower_error(counters, error);
-	if (!counters->target.threads.count && !open_task(counters, -1, false, error))
+	if (!counters->target.threads.count && !counters_open_task(counters, -1, false, error))
 		return false;
 	array_for_each(thread, &counters->target.threads)
-		if (!open_task(counters, thread->tid, false, error))
+		if (!counters_open_task(counters, thread->tid, false, error))
 			return false;
 	return check_all_opened(counters, error);
 }
@@ -474,7 +382,7 @@ bool counters_attach(struct perch_counters *counters, struct perch_error **error
 	bool opened;
 
 	/* Our own threads start first, so that they do not inherit the caller's counters. */
-	if (!choose_sources(counters, error) || !start_following(counters, error))
+	if (!choose_sources(counters, error) || !counters_start_following(counters, error))
 		return false;
 	if (could_read_in_user_space(counters))
 		counters->user_reads = user_reads_new();

@@ -24,4 +24,5 @@ lib_sources += files(
   'counter_read.c',
   'counter_user.c',
   'switches.c',
+  'counter_follow.c',
 )

@@ -204,6 +204,14 @@ static bool add_functions(const struct probe *probe, const char *written, const 
 	return true;
 }
 
+/* An older version of an ifunc may be a plain function, which hardly anything calls. */
+static const struct perch_symbol *find_ifunc(const struct perch_symbol *const *found)
+{
+	while (*found && (*found)->kind != PERCH_SYMBOL_INDIRECT_FUNCTION)
+		found++;
+	return *found;
+}
+
 static bool add_by_name(const struct probe *probe, char *name, bool is_marker)
 {
 	const char *written = parser_printf(probe->parser, "%s", name);
@@ -221,6 +229,8 @@ static bool add_by_name(const struct probe *probe, char *name, bool is_marker)
 		parser_fail_from(probe->parser, cause);
 	else if (is_marker && select_sites(probe->parser, found, PERCH_SYMBOL_MARKER, &sites))
 		add_markers(probe, name, &sites);
+	else if (!names_many(name) && find_ifunc(found))
+		fail_not_probeable(probe, name, find_ifunc(found));
 	else if (select_sites(probe->parser, found, PERCH_SYMBOL_FUNCTION, &sites) && sites.count)
 		add_functions(probe, written, name, offset, &sites);
 	else

@@ -195,11 +195,19 @@ def test_probes_count_threads_and_children_exactly():
 @needs_uprobes
 @pytest.mark.parametrize(
     "name, part",
-    [("nothing", "has no function"), ("only_inlined", "only inlined"), ("visits", "not a function")],
+    [("nothing", "no function"), ("only_inlined", "only inlined"), ("visits", "not a function")],
 )
 def test_a_name_that_cannot_be_probed_says_why(name, part):
     done = perch("stat", "-e", f"uprobe:{counted()}:{name}", "--", "true", check=False)
     assert done.returncode != 0 and part in done.stderr
+
+
+@needs_uprobes
+def test_a_library_is_found_by_name_and_an_ifunc_refused():
+    event = "uprobe:libc.so.6:munmap"
+    assert stat("-e", event, "--", counted(), "touch", 20)[event] == 60
+    done = perch("stat", "-e", "uprobe:libc.so.6:memcpy", "--", "true", check=False)
+    assert done.returncode == 1 and "ifunc" in done.stderr
 
 
 @needs_uprobes
