@@ -28,7 +28,10 @@ libperch = shared_library(
   link_whole: libperch_internal,
   link_with: common,
   dependencies: lib_dependencies,
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libperch.map',
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libperch.map',
+    '-Wl,-z,nodelete', # its signal handler stays installed
+  ],
   link_depends: 'libperch.map',
   version: meson.project_version(),
   soversion: 0,

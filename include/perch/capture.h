@@ -139,8 +139,8 @@ PERCH_API bool perch_event_set_channel(struct perch_event *event, struct perch_e
 				       struct perch_error **error);
 
 /*
- * How often it has happened, sampled or not. Unlike its samples, this may count twice a thread
- * that started while the event was being added.
+ * How often it has happened, sampled or not. Unlike its samples, this may count some threads more
+ * than once, if new ones kept starting all the while that the event was being added.
  */
 PERCH_API bool perch_event_count(struct perch_event *event, uint64_t *count,
 				 struct perch_error **error);

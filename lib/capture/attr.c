@@ -129,7 +129,7 @@ static void set_stacks(struct live_event *live)
 	if (live->spec->kind == SPEC_FUNCTION) {
 		/* Reading user memory may fault, which the function tracer cannot bear. */
 		attr->exclude_callchain_user = 1;
-	} else if (stacks != PERCH_STACKS_FRAME_POINTER && GENERAL_REGISTERS) {
+	} else if (stacks != PERCH_STACKS_FRAME_POINTER && GENERAL_REGISTERS != 0) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user |= GENERAL_REGISTERS;
 		attr->exclude_callchain_user = stacks == PERCH_STACKS_DWARF;

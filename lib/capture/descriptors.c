@@ -11,7 +11,9 @@
 #include "lib/event/open.h"
 
 /* Each scan finds only threads that were started by those which the one before had missed. */
-#define MAX_RESCANS 8
+#define MAX_RESCANS 10
+#define MAX_RESTARTS 2
+#define MAX_THREADS_TO_RESTART 1024
 
 /* The most that a read gives. */
 #define MAX_EVENT_WORDS 5
@@ -132,7 +134,8 @@ static bool open_new_threads(struct live_event *live, struct perch_error **error
 
 /*
  * A thread that appears meanwhile has inherited all of its parent's descriptors, some or none.
- * There is no telling which, so it gets its own, and the consumer drops what comes twice.
+ * There is no telling which, so we start over. Where threads keep coming, each gets its own
+ * descriptors as well, and the consumer drops what comes twice.
  */
 static bool attach(struct live_event *live, struct perch_error **error)
 {
@@ -145,7 +148,14 @@ static bool attach(struct live_event *live, struct perch_error **error)
 			return false;
 		if (live->places_done == target->threads.count)
 			break;
-		live->may_repeat = scan > 0 && live->attr.perf.inherit;
+		if (scan > 0 && live->attr.perf.inherit) {
+			live->may_repeat = scan > MAX_RESTARTS ||
+					   target->threads.count > MAX_THREADS_TO_RESTART;
+			if (!live->may_repeat) {
+				descriptors_close(live, NULL, NULL);
+				live->places_done = 0;
+			}
+		}
 		if (!open_new_threads(live, error))
 			return false;
 	}
