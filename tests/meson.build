@@ -8,6 +8,7 @@ unit_tests = [
   'spec',
   'session',
   'unwind',
+  'symbol',
 ]
 
 cmocka = dependency('cmocka')

@@ -462,6 +462,14 @@ Elf *module_debug_elf(const struct perch_module *module)
 	return debug ? debug->elf : NULL;
 }
 
+bool module_has_packaged_debug_data(struct module *module)
+{
+	struct object *object = find_object(file_of(&module->public));
+	const struct image *debug = object ? object_debug_image(object) : NULL;
+
+	return debug && debug->path && strstr(debug->path, DEBUG_DIRECTORY) == debug->path;
+}
+
 const struct segments *module_segments(struct module *module)
 {
 	struct file_module *file = file_of(&module->public);

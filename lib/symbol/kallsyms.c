@@ -58,17 +58,14 @@ bool kallsyms_parse(struct kallsyms *kallsyms, char *text)
 
 	kallsyms->text = text;
 	for (char *line; (line = strsep(&text, "\n"));) {
-		if (!parse_line(line, &entry) || entry.type == 'A' || entry.type == 'a')
+		/* To a user who may not see addresses, the kernel shows zeros. */
+		if (!parse_line(line, &entry) || !entry.address || entry.type == 'A' ||
+		    entry.type == 'a')
 			continue;
-		if (!entry.address) {
-			kallsyms->hidden = !kallsyms->tables.count;
-			continue;
-		}
 		if (!owner || strcmp(owner, entry.owner) != 0)
 			table = add_owner(kallsyms, owner = entry.owner);
 		if (!table || !ranges_add(table, entry.address, 0, entry.name))
 			break;
-		kallsyms->hidden = false;
 	}
 	array_for_each(each, &kallsyms->tables)
 		set_ends(each);

@@ -12,7 +12,6 @@ struct kallsyms {
 	char *text;
 	struct interner owners;	     /* KALLSYMS_CORE, "[ext4]", "[bpf]", ... */
 	ARRAY(struct ranges) tables; /* one for each owner; an item is a name */
-	bool hidden;		     /* the kernel showed zeros for addresses */
 };
 
 /* Takes over terminated text from malloc(), which may be NULL. False if it has no symbols. */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "lib/symbol/kallsyms.h"
+#include "lib/symbol/kernel_cache.h"
 #include "lib/symbol/running_kernel.h"
 #include "lib/symbol/stored_module.h"
 
@@ -10,7 +12,7 @@
 #define KEY_KERNEL_NAMES "kernel-names"
 #define KEY_GUEST_NAMES "guest-kernel-names"
 
-enum table { TABLE_GIVEN, TABLE_GUEST, TABLE_RUNNING, TABLE_OUR_CACHE, TABLE_PERF_CACHE, TABLES };
+enum table { TABLE_GIVEN, TABLE_GUEST, TABLE_RUNNING, TABLE_PERF_CACHE, TABLES };
 
 struct kernel_module {
 	struct module module;
@@ -19,13 +21,14 @@ struct kernel_module {
 	uint64_t address; /* of a module, or of the core's reference symbol; 0 if unknown */
 	uint64_t end;
 	const char *reference; /* "_text" or "_stext" */
-	bool bound;
+	bool bound, uses_cache;
 	const struct kallsyms *symbols; /* NULL if there are none to be trusted */
 	uint64_t shift;			/* from a recorded address to one in `symbols` */
 };
 
 struct kernel {
 	struct kernel_module *core; /* of the host */
+	struct kernel_cache cache;
 	struct {
 		struct kallsyms symbols;
 		bool read;
@@ -44,7 +47,10 @@ bool is_kernel_image(const char *path)
 
 void kernel_free(struct kernel *kernel)
 {
-	for (size_t i = 0; kernel && i < TABLES; i++)
+	if (!kernel)
+		return;
+	kernel_cache_close(&kernel->cache);
+	for (size_t i = 0; i < TABLES; i++)
 		kallsyms_free(&kernel->tables[i].symbols);
 }
 
@@ -65,9 +71,7 @@ static bool read_table(struct module_set *set, enum table which, struct kallsyms
 
 	switch (which) {
 	case TABLE_RUNNING:
-		return running_kernel_read(symbols);
-	case TABLE_OUR_CACHE:
-		return cached_kernel_read(symbols, recorded_kernel_id(set));
+		return kallsyms_read(symbols, RUNNING_KALLSYMS);
 	case TABLE_PERF_CACHE:
 		return perf_cache_path(path, recorded_kernel_id(set), "kallsyms") &&
 		       kallsyms_read(symbols, path);
@@ -133,9 +137,6 @@ static const struct kallsyms *core_table(struct kernel_module *core)
 
 	if (core->guest || set->kallsyms)
 		return table(set, core->guest ? TABLE_GUEST : TABLE_GIVEN);
-	/* A copy may be of another boot, so it is of use only if it can be relocated. */
-	if (core->address && (symbols = table(set, TABLE_OUR_CACHE)))
-		return symbols;
 	if (kernel_is_running(set))
 		return running_table(set);
 	if (core->address && (symbols = table(set, TABLE_PERF_CACHE)))
@@ -188,12 +189,32 @@ static void bind_running_module(struct kernel_module *part)
 	part->shift = now - part->address;
 }
 
+/* The copy may be of another boot, so it is of use only if it can be relocated. */
+static bool bind_to_cache(struct kernel_module *core)
+{
+	struct module_set *set = core->module.set;
+	struct kernel_cache *cache = &set->kernel->cache;
+	const char *id = recorded_kernel_id(set);
+	uint64_t now;
+
+	if (core->guest || set->kallsyms || !core->address || !id[0])
+		return false;
+	if (!cache->bytes && !kernel_cache_open(cache, id) &&
+	    !(kernel_is_running(set) && kernel_cache_fill() && kernel_cache_open(cache, id)))
+		return false;
+	now = kernel_cache_address(cache, core->reference);
+	core->shift = now - core->address;
+	return core->uses_cache = now;
+}
+
 static void bind(struct kernel_module *part)
 {
 	struct module_set *set = part->module.set;
 
 	part->bound = true;
 	if (part->part == PART_CORE) {
+		if (bind_to_cache(part))
+			return;
 		part->symbols = core_table(part);
 		part->shift = part->symbols ? core_shift(part, part->symbols) : 0;
 	} else if (part->part == PART_MODULE && !part->guest && !set->live && !set->kallsyms &&
@@ -206,30 +227,38 @@ static void bind(struct kernel_module *part)
 	}
 }
 
+static bool look_up(const struct kernel_module *part, uint64_t address, struct extent *function)
+{
+	const char *owner = part->part == PART_MODULE ? part->module.public.name
+			    : part->shift	      ? KALLSYMS_CORE
+						      : NULL;
+	const struct range *symbol;
+
+	if (part->uses_cache)
+		return kernel_cache_find(&part->module.set->kernel->cache, address, function);
+	symbol = part->symbols ? kallsyms_find(part->symbols, owner, address) : NULL;
+	if (symbol)
+		*function =
+			(struct extent){symbol->start, symbol->end - symbol->start, symbol->item};
+	return symbol;
+}
+
 static bool find_function(struct module *module, const struct location *location,
 			  struct extent *function)
 {
 	struct kernel_module *part = (struct kernel_module *)module;
 	uint64_t address = location->public.offset;
-	const char *owner = part->part == PART_MODULE ? module->public.name : NULL;
-	const struct range *symbol;
 
 	if (stored_function(module->stored, address, function))
 		return true;
-	if (!part->bound) {
-		if (module->stored && !kernel_is_running(module->set) && !module->set->kallsyms)
-			return false;
+	/* Where names are stored, the lack of one is not worth a warning. */
+	if (!part->bound &&
+	    (!module->stored || module->set->kallsyms || kernel_is_running(module->set)))
 		bind(part);
-	}
-	if (!part->symbols)
+	if (!look_up(part, address + part->shift, function))
 		return false;
-	if (part->part == PART_CORE && part->shift)
-		owner = KALLSYMS_CORE;
-	symbol = kallsyms_find(part->symbols, owner, address + part->shift);
-	if (symbol)
-		*function = (struct extent){symbol->start - part->shift,
-					    symbol->end - symbol->start, symbol->item};
-	return symbol;
+	function->start -= part->shift;
+	return true;
 }
 
 static struct kernel_module *new_part(struct module_set *set, enum perch_mode mode,

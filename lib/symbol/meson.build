@@ -25,4 +25,5 @@ lib_sources += files(
   'search.c',
   'stored_encoder.c',
   'stored_module.c',
+  'kernel_cache.c',
 )

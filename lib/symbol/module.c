@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/clock.h"
 #include "lib/symbol/kernel.h"
 #include "lib/symbol/set.h"
 #include "lib/symbol/stored_module.h"
@@ -90,6 +91,7 @@ void module_set_free(struct module_set *set)
 void module_set_go_live(struct module_set *set)
 {
 	set->live = true;
+	set->live_since_ns = monotonic_ns();
 }
 
 void module_set_expect_build_id(struct module_set *set, const char *path, const uint8_t *id,

@@ -6,6 +6,12 @@
 
 #define JIT_RETRY_PERIOD_NS (250 * NS_PER_MS)
 
+/*
+ * Inflating libc's debug package takes many times as long as a run that is briefer than this. The
+ * lines of such a package are then left for the reader to look up by build id.
+ */
+#define BRIEF_RUN_NS (100 * NS_PER_MS)
+
 struct name_log {
 	struct module_set *set;
 	ARRAY(bool) is_wanted; /* by location id */
@@ -13,7 +19,7 @@ struct name_log {
 	ARRAY(const struct location *) unnamed; /* generated code that may be named later */
 	size_t locations_done, variables_done;
 	uint64_t retried_ns;
-	bool taking_all;
+	bool taking_all, is_brief;
 
 	struct map queued; /* by a hash of the item */
 	ARRAY(struct stored_item) queue;
@@ -91,6 +97,7 @@ static void queue_location(struct name_log *log, const struct location *location
 		queue_once(log, function, function.extent.size);
 	}
 	if (log->taking_all && module->operations->source &&
+	    !(log->is_brief && module_has_packaged_debug_data(module)) &&
 	    module->operations->source(module, location, &line.place))
 		(void)array_push(&log->queue, line);
 }
@@ -154,6 +161,7 @@ bool name_log_take_all(struct name_log *log, struct buffer *block, size_t limit)
 {
 	if (!log->taking_all) {
 		log->taking_all = true;
+		log->is_brief = monotonic_ns() - log->set->live_since_ns < BRIEF_RUN_NS;
 		log->locations_done = log->variables_done = log->unnamed.count = 0;
 		map_free(&log->queued);
 		array_for_each(module, &log->set->modules)

@@ -2,19 +2,59 @@
 
 #include "common/macros.h"
 
+#define RADIX_BITS 11
+#define RADIX (1 << RADIX_BITS)
+#define MAX_INSERTION_SORT 64
+
 bool ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, const void *item)
 {
-	struct range range = {start, start + MIN(size, UINT64_MAX - start), item,
-			      (uint32_t)ranges->count};
-
-	return ranges->count < UINT32_MAX && array_push(ranges, range);
+	return array_push(ranges,
+			  (struct range){start, start + MIN(size, UINT64_MAX - start), item});
 }
 
-static int compare_ranges(const void *left, const void *right)
+static void insertion_sort(struct ranges *ranges)
 {
-	const struct range *a = left, *b = right;
+	array_for_each(next, ranges) {
+		struct range range = *next, *place = next;
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
+		for (; place > ranges->items && place[-1].start > range.start; place--)
+			*place = place[-1];
+		*place = range;
+	}
+}
+
+static void sort_by_digit(const struct ranges *ranges, struct range *sorted, unsigned shift)
+{
+	size_t places[RADIX + 1] = {0};
+
+	array_for_each(range, ranges)
+		places[(range->start >> shift) % RADIX + 1]++;
+	for (size_t digit = 1; digit < RADIX; digit++)
+		places[digit] += places[digit - 1];
+	array_for_each(range, ranges)
+		sorted[places[(range->start >> shift) % RADIX]++] = *range;
+}
+
+/* Several times faster than qsort() on a symbol table, and stable. */
+static bool radix_sort(struct ranges *ranges)
+{
+	struct range *spare = malloc(ranges->count * sizeof(*spare));
+	uint64_t varying = 0;
+
+	if (!spare)
+		return false;
+	array_for_each(range, ranges)
+		varying |= range->start ^ ranges->items[0].start;
+	for (unsigned shift = 0; varying; shift += RADIX_BITS, varying >>= RADIX_BITS) {
+		struct range *sorted = spare;
+
+		sort_by_digit(ranges, sorted, shift);
+		spare = ranges->items;
+		ranges->items = sorted;
+	}
+	ranges->capacity = ranges->count;
+	free(spare);
+	return true;
 }
 
 static bool is_sorted(const struct ranges *ranges)
@@ -36,13 +76,13 @@ static const struct range *reaching(const struct range *range, uint64_t address)
 
 void ranges_index(struct ranges *ranges)
 {
-	if (!is_sorted(ranges))
-		array_sort(ranges, compare_ranges);
+	if (!is_sorted(ranges) && (ranges->count <= MAX_INSERTION_SORT || !radix_sort(ranges)))
+		insertion_sort(ranges);
 	array_for_each(range, ranges) {
 		const struct range *outer =
 			range > ranges->items ? reaching(range - 1, range->end) : NULL;
 
-		range->outer = outer ? (uint32_t)(range - outer) : 0;
+		range->outer = outer ? (size_t)(range - outer) : 0;
 	}
 }
 

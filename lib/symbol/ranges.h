@@ -10,8 +10,7 @@ struct range {
 	uint64_t start;
 	uint64_t end;
 	const void *item;
-	uint32_t order; /* of adding */
-	uint32_t outer; /* how far back the last range that reaches past this one is; 0 if none */
+	size_t outer; /* how far back the last range that reaches past this one is; 0 if none */
 };
 
 struct ranges {
@@ -22,7 +21,7 @@ struct ranges {
 /* False when memory runs out. */
 bool ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, const void *item);
 
-/* Sorts by start, then by order. Call it after adding a range or changing an end. */
+/* Sorts by start, then in the order of adding. Call it after adding a range or changing an end. */
 void ranges_index(struct ranges *ranges);
 
 /* How many ranges start at or before the address. */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 #define DEBUG_LINK_ALIGNMENT 4
 
 bool format_path(char path[static PATH_MAX], const char *format, ...)

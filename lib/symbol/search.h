@@ -7,6 +7,8 @@
 #include "lib/symbol/debuginfod.h"
 #include "lib/symbol/image.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 struct search {
 	const char *root;	   /* what the binary's path is under; "" for our own root */
 	const char *path;	   /* of the binary */
