@@ -4,6 +4,8 @@ unit_tests = [
   'follow',
   'overflow',
   'common',
+  'encode',
+  'extension',
   'counter',
   'spec',
   'session',
