@@ -71,16 +71,18 @@ static uint32_t *add_functions(struct page_stacks *stacks, const struct profile 
 uint32_t *page_stacks_add(struct page_stacks *stacks, const struct profile *profile)
 {
 	uint32_t truncated = add_function(stacks, TRUNCATED_FRAME_NAME, "", KIND_MARK, false);
+	uint32_t unknown = add_function(stacks, "[unknown]", "[unknown]", KIND_UNKNOWN, false);
 	uint32_t *function_ids = add_functions(stacks, profile);
 	uint32_t *ids = allocate(uint32_t, profile_stack_count(profile));
 	id_list functions = {0}, list = {0};
 
-	must(array_reserve(&list, 1));
 	for (uint32_t i = 0; i < profile_stack_count(profile); i++) {
 		list.count = 0;
 		if (profile_stack(profile, i).end != PERCH_STACK_COMPLETE)
 			must(array_push(&list, truncated));
 		profile_stack_functions(profile, i, &functions);
+		if (!functions.count)
+			must(array_push(&list, unknown));
 		array_for_each(function, &functions)
 			must(array_push(&list, function_ids[*function]));
 		ids[i] = must_intern(&stacks->lists, list.items, list.count * sizeof(*list.items));
@@ -139,7 +141,8 @@ struct known_calls {
 	uint32_t *callee_counts; /* by caller + 1 */
 };
 
-static void encode_call(struct buffer *data, struct known_calls *known, uint32_t caller, uint32_t callee)
+static void encode_call(struct buffer *data, struct known_calls *known, uint32_t caller,
+			uint32_t callee)
 {
 	uint64_t call = (uint64_t)caller << 32 | callee;
 	uintptr_t place = (uintptr_t)map_get(&known->place_of_call, call);
@@ -157,7 +160,8 @@ void page_stacks_encode(const struct page_stacks *stacks, struct buffer *data)
 {
 	size_t count = interner_count(&stacks->lists), total_depth = 0;
 	struct sorted_list *lists = allocate(struct sorted_list, count);
-	struct known_calls known = {.callee_counts = allocate(uint32_t, stacks->functions.count + 1)};
+	struct known_calls known = {.callee_counts =
+					    allocate(uint32_t, stacks->functions.count + 1)};
 
 	for (uint32_t i = 0; i < count; i++) {
 		lists[i] = (struct sorted_list){
@@ -175,7 +179,8 @@ void page_stacks_encode(const struct page_stacks *stacks, struct buffer *data)
 		buffer_add_uleb(data, shared);
 		buffer_add_uleb(data, list->depth - shared);
 		for (uint32_t i = shared; i < list->depth; i++)
-			encode_call(data, &known, i ? list->functions[i - 1] : NO_ID, list->functions[i]);
+			encode_call(data, &known, i ? list->functions[i - 1] : NO_ID,
+				    list->functions[i]);
 	}
 	map_free(&known.place_of_call);
 	free(known.callee_counts);

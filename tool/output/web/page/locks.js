@@ -161,7 +161,8 @@ function drawFinding(store) {
   const finding = byId("finding");
   fill(
     finding,
-    "Threads waited ",
+    // With nobody to blame, it was recorded without privilege and short waits were missed.
+    blame ? "Threads waited " : "Threads waited at least ",
     make("b", durationText(lock.wait)),
     " for ",
     make("code", lock.name),

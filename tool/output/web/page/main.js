@@ -21,7 +21,7 @@ try {
   byId("message").hidden = true;
   byId("main").hidden = false;
   store.update({});
-  byId("frames").focus();
+  byId("frames").focus({ preventScroll: true });
 } catch (error) {
   byId("message").hidden = false;
   byId("message").textContent =
