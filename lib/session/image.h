@@ -34,6 +34,7 @@ struct cached_location {
 	uint64_t address;
 	uint64_t version;
 	const struct perch_location *location;
+	const struct unwind_rule *rule; /* NULL until the unwinder comes by */
 };
 
 struct images {
@@ -84,13 +85,19 @@ static inline struct cached_location *cache_place(const struct locator *locator,
 	return &locator->cache[hash >> (64 - LOCATION_CACHE_BITS)];
 }
 
+static inline bool cache_holds(const struct cached_location *cached, const struct locator *locator,
+			       uint64_t address)
+{
+	return cached->address == address && cached->version == locator->version;
+}
+
 /* As locate_uncached(), but it may know a location even for an address in no module. */
 static inline const struct perch_location *locate(const struct locator *locator, uint64_t address,
 						  bool only_mapped)
 {
 	const struct cached_location *cached = cache_place(locator, address);
 
-	if (LIKELY(cached->address == address && cached->version == locator->version))
+	if (LIKELY(cache_holds(cached, locator, address)))
 		return cached->location;
 	return locate_uncached(locator, address, only_mapped);
 }

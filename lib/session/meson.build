@@ -10,4 +10,5 @@ lib_sources += files(
   'stack.c',
   'task.c',
   'rules.c',
+  'finder.c',
 )

@@ -154,16 +154,23 @@ static bool is_start_up_code(const struct unwind_tables *tables, uint64_t addres
 	       !rule_from_cfi(tables->arch, tables->eh_frame, tables->entry, &unused);
 }
 
-static bool lacks_prologue(const struct unwind_tables *tables,
-			   const struct perch_location *location)
+static bool lacks_prologue(const struct unwind_tables *tables, uint64_t start, uint64_t end)
 {
-	const struct perch_frame *function = perch_location_function(location);
-	uint64_t size = location->offset - function->start;
 	uint8_t code[MAX_PROLOGUE_SEARCH];
 
-	return function->linkage_name && size <= sizeof(code) &&
-	       perch_module_read(tables->module, function->start, code, size, NULL) &&
-	       !code_has_prologue(tables->arch, code, size);
+	return end - start <= sizeof(code) &&
+	       perch_module_read(tables->module, start, code, end - start, NULL) &&
+	       !code_has_prologue(tables->arch, code, end - start);
+}
+
+static unsigned undescribed_flags(const struct unwind_tables *tables,
+				  const struct perch_location *location)
+{
+	const struct perch_frame *function = perch_location_function(location);
+
+	return function->linkage_name && lacks_prologue(tables, function->start, location->offset)
+		       ? RULE_NO_PROLOGUE
+		       : 0;
 }
 
 static void draft_without_cfi(const struct unwind_tables *tables,
@@ -176,8 +183,7 @@ static void draft_without_cfi(const struct unwind_tables *tables,
 	if (!tables->is_go && is_start_up_code(tables, address))
 		rule_begin(draft, RULE_ROOT, 0);
 	else if (!place || !rule_from_idiom(tables->arch, place, draft))
-		rule_begin(draft, RULE_UNDESCRIBED,
-			   lacks_prologue(tables, location) ? RULE_NO_PROLOGUE : 0);
+		rule_begin(draft, RULE_UNDESCRIBED, undescribed_flags(tables, location));
 }
 
 static void draft_from_binary(struct unwind_tables *tables, const struct perch_location *location,
@@ -269,19 +275,42 @@ bool rules_locals_size(struct rules *rules, const struct perch_location *locatio
 	       tables->arch->decode_locals(code, length, size);
 }
 
-bool rules_may_call(struct rules *rules, const struct perch_location *site,
-		    const struct perch_location *callee)
+/* The offset that a direct call goes to, where that is in the same module as `callee`. */
+static bool find_target(const struct unwind_tables *tables, const struct perch_location *site,
+			const struct perch_location *callee, uint64_t *target)
 {
 	struct code_window window;
 	const uint8_t *place;
 	struct call call;
 
-	if (rules_call_site(rules, site) != CALL_OF_DESCRIBED)
-		return true;
+	if (site->module != callee->module || !tables || !tables->arch)
+		return false;
 	place = read_around(site->module, site->offset + 1, &window);
-	return place && site->module == callee->module &&
-	       tables_of(rules, site->module)->arch->decode_call(place, &call) &&
-	       site->offset + 1 + call.distance == perch_location_function(callee)->start;
+	if (!place || !tables->arch->decode_call(place, &call) || !call.direct)
+		return false;
+	*target = site->offset + 1 + call.distance;
+	return true;
+}
+
+bool rules_may_call(struct rules *rules, const struct perch_location *site,
+		    const struct perch_location *callee)
+{
+	uint64_t target;
+
+	return rules_call_site(rules, site) != CALL_OF_DESCRIBED ||
+	       (find_target(tables_of(rules, site->module), site, callee, &target) &&
+		target == perch_location_function(callee)->start);
+}
+
+bool rules_has_just_called(struct rules *rules, const struct perch_location *site,
+			   const struct perch_location *place)
+{
+	const struct unwind_tables *tables =
+		site->module->kind == PERCH_MODULE_USER ? tables_of(rules, site->module) : NULL;
+	uint64_t target;
+
+	return find_target(tables, site, place, &target) &&
+	       lacks_prologue(tables, target, place->offset);
 }
 
 void rules_free(struct rules *rules)

@@ -34,6 +34,10 @@ bool rules_locals_size(struct rules *rules, const struct perch_location *locatio
 bool rules_may_call(struct rules *rules, const struct perch_location *site,
 		    const struct perch_location *callee);
 
+/* Whether the call at `site` goes straight to code that comes to `place` with no frame record. */
+bool rules_has_just_called(struct rules *rules, const struct perch_location *site,
+			   const struct perch_location *place);
+
 /* Before the modules are freed. */
 void rules_free(struct rules *rules);
 

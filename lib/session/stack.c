@@ -1,6 +1,7 @@
 /* The stack of a sample, from its callchain and its copy of the user stack. */
 #include "lib/session/stack.h"
 
+#include "lib/session/finder.h"
 #include "lib/session/session.h"
 
 /* The addresses that follow one context marker of a callchain. */
@@ -144,44 +145,6 @@ static enum perch_stack_end end_without_user_frames(const struct builder *builde
 	return PERCH_STACK_COMPLETE;
 }
 
-struct code_finder {
-	struct locator locator;
-	struct rules *rules;
-};
-
-static const struct unwind_rule *rule_at(void *context, uint64_t address)
-{
-	struct code_finder *finder = context;
-	const struct perch_location *location = locate(&finder->locator, address, true);
-
-	return location ? rules_get(finder->rules, location) : NULL;
-}
-
-static enum call_site call_before(void *context, uint64_t return_address)
-{
-	struct code_finder *finder = context;
-	const struct perch_location *location = locate(&finder->locator, return_address - 1, true);
-
-	return location ? rules_call_site(finder->rules, location) : CALL_NONE;
-}
-
-static bool locals_size(void *context, uint64_t address, uint32_t *size)
-{
-	struct code_finder *finder = context;
-	const struct perch_location *location = locate(&finder->locator, address, true);
-
-	return location && rules_locals_size(finder->rules, location, size);
-}
-
-static bool may_call(void *context, uint64_t return_address, uint64_t address)
-{
-	struct code_finder *finder = context;
-	const struct perch_location *site = locate(&finder->locator, return_address - 1, true);
-	const struct perch_location *callee = locate(&finder->locator, address, true);
-
-	return site && callee && rules_may_call(finder->rules, site, callee);
-}
-
 static const struct unwind_arch *arch_of(const struct perch_session *session, uint64_t abi)
 {
 	/* A recording whose recorder was killed may not say; it is most likely from here. */
@@ -201,7 +164,7 @@ static enum perch_stack_end unwind_copy(struct builder *builder, struct segment 
 	struct unwind_result *result = &builder->stacks->unwound;
 	struct code_finder finder = {locator_for(builder->record->process, PERCH_MODE_USER),
 				     &builder->stacks->rules};
-	const struct unwind_code code = {rule_at, call_before, &finder, locals_size, may_call};
+	const struct unwind_code code = unwind_code_of(&finder);
 	const struct unwind_sample input = {
 		.arch = arch_of(builder->session, sample->user_registers->abi),
 		.registers = sample->user_registers,

@@ -70,11 +70,13 @@ bool code_is_stub(const struct unwind_arch *arch, const uint8_t *place)
 
 bool code_has_prologue(const struct unwind_arch *arch, const uint8_t *code, size_t size)
 {
-	size_t length = bytes_in(arch->prologue, strlen(arch->prologue));
+	for (const char *const *pattern = arch->prologues; *pattern; pattern++) {
+		size_t length = bytes_in(*pattern, strlen(*pattern));
 
-	for (size_t i = 0; i + length <= size; i++)
-		if (starts_with(code + i, arch->prologue))
-			return true;
+		for (size_t i = 0; i + length <= size; i++)
+			if (starts_with(code + i, *pattern))
+				return true;
+	}
 	return false;
 }
 

@@ -48,8 +48,10 @@ struct unwind_arch {
 	uint8_t address_bits[3];
 
 	const struct idiom *idioms; /* the last has no pattern */
-	const char *prologue;	    /* a pattern for the instruction that sets the frame pointer */
-	const char *const *stubs;   /* patterns for the start of a PLT entry; the last is NULL */
+
+	/* Lists of patterns, which end with NULL. */
+	const char *const *prologues; /* the instruction that sets the frame pointer */
+	const char *const *stubs;     /* the start of a PLT entry */
 
 	/* Whether a call ends just before `end`, which has CODE_REACH bytes before it. */
 	bool (*decode_call)(const uint8_t *end, struct call *call);

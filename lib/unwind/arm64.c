@@ -33,6 +33,9 @@ static const struct idiom idioms[] = {
 	{IDIOM_ENTRY, NULL},
 };
 
+/* add x29, sp, #n; and sub x29, sp, #8, as Go has it. */
+static const char *const prologues[] = {"fd??0?91", "fd2300d1", NULL};
+
 /* adrp x16; ldr x17, [x16, #n]; add x16; br x17 */
 static const char *const stubs[] = {"?0?????0 11????f9 10????91 20021fd6", NULL};
 
@@ -55,7 +58,7 @@ const struct unwind_arch unwind_arm64 = {
 	.signal_offset = 128 + 176 + 8, /* siginfo_t, the head of ucontext_t, the fault address */
 	.address_bits = {48, 39},
 	.idioms = idioms,
-	.prologue = "fd??0?91", /* add x29, sp, #n */
+	.prologues = prologues,
 	.stubs = stubs,
 	.decode_call = decode_call,
 };

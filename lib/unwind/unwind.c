@@ -193,42 +193,56 @@ static bool step_by_frame_pointer(struct walk *walk)
 	return true;
 }
 
-/* Takes the frame to be as the call left it, if the word that would then return is fit to. */
-static bool step_from_entry(struct walk *walk)
+/* Where the function would return to if its frame were still as the call left it. */
+static bool peek_entry(const struct walk *walk, uint64_t *address)
 {
 	const struct unwind_arch *arch = walk->arch;
-	uint64_t top = value_of(walk, arch->stack_pointer), address;
-	const struct unwind_rule *rule;
 
-	if (arch->link_register == NO_REGISTER) {
-		if (!read_word(&walk->stack, top, &address))
-			return false;
-		top += arch->word_size;
-	} else if (knows(walk, arch->link_register)) {
-		address = value_of(walk, arch->link_register);
-	} else {
+	if (!walk->interrupted)
 		return false;
-	}
-	rule = check_return(walk, &address);
+	if (arch->link_register == NO_REGISTER)
+		return read_word(&walk->stack, value_of(walk, arch->stack_pointer), address);
+	*address = value_of(walk, arch->link_register);
+	return knows(walk, arch->link_register);
+}
+
+static bool step_from_entry(struct walk *walk, uint64_t address)
+{
+	const struct unwind_arch *arch = walk->arch;
+	const struct unwind_rule *rule = check_return(walk, &address);
+	uint64_t top = value_of(walk, arch->stack_pointer);
+
 	if (!rule)
 		return false;
 	walk->registers.known &= arch->preserved;
-	set_register(&walk->registers, arch->stack_pointer, top);
+	set_register(&walk->registers, arch->stack_pointer,
+		     arch->link_register == NO_REGISTER ? top + arch->word_size : top);
 	enter(walk, address, rule, false);
 	return true;
+}
+
+/* The frame pointer of a function that has made no record is its caller's, and would skip that. */
+static bool has_no_record(const struct walk *walk, uint64_t return_address)
+{
+	const struct unwind_code *code = walk->code;
+
+	return walk->rule->flags & RULE_NO_PROLOGUE ||
+	       (code->has_just_called &&
+		code->has_just_called(code->context, return_address, value_of(walk, UNWIND_PC)));
 }
 
 static bool step_undescribed(struct walk *walk)
 {
 	size_t depth = walk->result->depth;
-	bool at_pc = walk->interrupted;
+	uint64_t address = 0;
+	bool may_be_entry = peek_entry(walk, &address);
 
-	if (at_pc && walk->rule->flags & RULE_NO_PROLOGUE && step_from_entry(walk))
+	if (may_be_entry && has_no_record(walk, address) && step_from_entry(walk, address))
 		return true;
 	if (step_by_frame_pointer(walk))
 		return true;
-	if (!at_pc || walk->result->depth != depth || walk->end == PERCH_STACK_COMPLETE ||
-	    !step_from_entry(walk))
+	if (!may_be_entry || walk->result->depth != depth || walk->end == PERCH_STACK_COMPLETE ||
+	    !step_from_entry(walk, address))
 		return false;
 	if (!walk->proven_depth)
 		walk->proven_depth = depth;

@@ -23,7 +23,8 @@ struct unwind_code {
 	enum call_site (*call_before)(void *context, uint64_t return_address);
 	void *context;
 
-	/* Only for a sample that lacks the frame pointer, and may be NULL; see rules.h. */
+	/* These look into code, and may be NULL; lib/session/rules.h describes them. */
+	bool (*has_just_called)(void *context, uint64_t return_address, uint64_t pc);
 	bool (*locals_size)(void *context, uint64_t address, uint32_t *size);
 	bool (*may_call)(void *context, uint64_t return_address, uint64_t address);
 };

@@ -77,6 +77,9 @@ static const struct idiom idioms_64[] = {
 	{IDIOM_ENTRY, NULL},
 };
 
+/* mov %rsp,%rbp in both encodings; and lea n(%rsp),%rbp, as older Go has it. */
+static const char *const prologues_64[] = {"4889e5", "488bec", "488d6c24", "488dac24", NULL};
+
 static const char *const stubs_64[] = {
 	"ff25",			      /* jmp *slot(%rip) */
 	"f2ff25",		      /* with bnd */
@@ -110,7 +113,7 @@ const struct unwind_arch unwind_x86_64 = {
 	.signal_register_count = COUNT_OF(signal_registers_64),
 	.signal_offset = 40, /* of uc_mcontext in a ucontext_t */
 	.idioms = idioms_64,
-	.prologue = "4889e5",
+	.prologues = prologues_64,
 	.stubs = stubs_64,
 	.decode_call = decode_call,
 	.decode_locals = decode_locals,
@@ -123,6 +126,8 @@ static const struct idiom idioms_32[] = {
 	{IDIOM_PUSHED, "55 |89e5"},  /* the same */
 	{IDIOM_ENTRY, NULL},
 };
+
+static const char *const prologues_32[] = {"89e5", "8bec", NULL};
 
 static const char *const stubs_32[] = {"ff25", "ffa3", NULL}; /* jmp *slot; jmp *slot(%ebx) */
 
@@ -138,7 +143,7 @@ const struct unwind_arch unwind_i386 = {
 	.perf_registers = perf_registers_32,
 	.perf_register_count = COUNT_OF(perf_registers_32),
 	.idioms = idioms_32,
-	.prologue = "89e5",
+	.prologues = prologues_32,
 	.stubs = stubs_32,
 	.decode_call = decode_call,
 };

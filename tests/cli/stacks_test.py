@@ -104,11 +104,21 @@ def test_a_frame_pointer_chain_is_not_called_complete():
     assert share(stacks, r"\[truncated\]", r"\bspin\b") == 1 or os.uname().machine != "x86_64"
 
 
-def test_go():
+def build_go(*flags):
     environment = {**os.environ, "GOCACHE": os.path.abspath("cache"), "HOME": os.getcwd()}
-    run("go", "build", "-o", "goroutines", PROGRAMS / "goroutines.go", env=environment)
+    run("go", "build", *flags, "-o", "goroutines", PROGRAMS / "goroutines.go", env=environment)
+
+
+def test_go():
+    build_go()
     whole = r"runtime\.goexit[^;]*;([^;]+;)?main\.outer;main\.middle;main\.leaf"
     assert share(profile("./goroutines"), whole, r"main\.leaf") > 0.98
+
+
+def test_a_leaf_without_a_frame_keeps_its_caller_in_stripped_go():
+    build_go("-ldflags=-s -w")
+    hottest, _ = max(profile("./goroutines"), key=lambda pair: pair[1])
+    assert hottest.count(";") == len(["the go statement", "outer", "middle", "leaf"])
 
 
 @pytest.mark.parametrize(

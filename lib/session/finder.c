@@ -1,0 +1,63 @@
+#include "lib/session/finder.h"
+
+static const struct unwind_rule *rule_at(void *context, uint64_t address)
+{
+	struct code_finder *finder = context;
+	struct cached_location *cached = cache_place(&finder->locator, address);
+	const struct perch_location *location;
+	const struct unwind_rule *rule;
+
+	if (LIKELY(cache_holds(cached, &finder->locator, address) && cached->rule))
+		return cached->rule;
+	location = locate(&finder->locator, address, true);
+	rule = location ? rules_get(finder->rules, location) : NULL;
+	if (cache_holds(cached, &finder->locator, address))
+		cached->rule = rule;
+	return rule;
+}
+
+static enum call_site call_before(void *context, uint64_t return_address)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *location = locate(&finder->locator, return_address - 1, true);
+
+	return location ? rules_call_site(finder->rules, location) : CALL_NONE;
+}
+
+static bool locals_size(void *context, uint64_t address, uint32_t *size)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *location = locate(&finder->locator, address, true);
+
+	return location && rules_locals_size(finder->rules, location, size);
+}
+
+static bool may_call(void *context, uint64_t return_address, uint64_t address)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *site = locate(&finder->locator, return_address - 1, true);
+	const struct perch_location *callee = locate(&finder->locator, address, true);
+
+	return site && callee && rules_may_call(finder->rules, site, callee);
+}
+
+static bool has_just_called(void *context, uint64_t return_address, uint64_t pc)
+{
+	struct code_finder *finder = context;
+	const struct perch_location *site = locate(&finder->locator, return_address - 1, true);
+	const struct perch_location *place = site ? locate(&finder->locator, pc, true) : NULL;
+
+	return place && rules_has_just_called(finder->rules, site, place);
+}
+
+struct unwind_code unwind_code_of(struct code_finder *finder)
+{
+	return (struct unwind_code){
+		.rule_at = rule_at,
+		.call_before = call_before,
+		.locals_size = locals_size,
+		.may_call = may_call,
+		.has_just_called = has_just_called,
+		.context = finder,
+	};
+}
