@@ -19,5 +19,5 @@ install_data('../README.md', '../LICENSE', install_dir: share / 'doc/perch')
 
 # The program writes its own pages, which a cross build cannot run.
 if meson.can_run_host_binaries()
-  meson.add_install_script('install-manuals.py', perch, meson.project_source_root(), get_option('mandir'))
+  meson.add_install_script('install-manuals.py', perch.full_path(), meson.project_source_root(), get_option('mandir'))
 endif

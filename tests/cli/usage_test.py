@@ -68,4 +68,4 @@ def test_zsh_completion():
         completer() {{ . {ROOT}/packaging/_perch }}; completer
     """
     assert "\nreport:" in run("zsh", "-fc", script, "zsh", "").stdout
-    assert "\ncpu-clock\n" in run("zsh", "-fc", script, "zsh", "stat", "-e", "").stdout
+    assert "cpu-clock" in run("zsh", "-fc", script, "zsh", "stat", "-e", "").stdout.split()

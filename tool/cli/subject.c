@@ -12,14 +12,14 @@
 const struct option_spec view_option_specs[] = {
 	{0, "view", VIEWS, OPTION_TEXT, FIELD(view),
 	 "weigh by samples, by all time, or by time off the CPU (default wall if it was recorded)"},
-	{0, "event", "NAME", OPTION_TEXT, FIELD(event),
-	 "the event of the cpu view (default the first)"},
 	{0, "hide-idle", NULL, OPTION_FLAG, FIELD(hide_idle),
 	 "in the wall and offcpu views, leave out threads that only waited for work"},
 	{0},
 };
 
 const struct option_spec filter_option_specs[] = {
+	{0, "event", "NAME", OPTION_TEXT, FIELD(event),
+	 "the event of the cpu view (default the first)"},
 	{'c', "comms", "NAMES", OPTION_LIST, FIELD(filter.comms),
 	 "only threads with these names or globs"},
 	{0, "comm", "NAMES", OPTION_LIST, FIELD(filter.comms), NULL},

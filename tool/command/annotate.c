@@ -25,8 +25,6 @@ struct annotate_settings {
 #define FIELD(name) offsetof(struct annotate_settings, name)
 
 static const struct option_spec annotate_option_specs[] = {
-	{0, "event", "NAME", OPTION_TEXT, FIELD(subject.event),
-	 "the event whose samples count (default the first)"},
 	{0, "source-dir", "DIR", OPTION_TEXT, FIELD(source_directory),
 	 "where the sources are now, if they have moved"},
 	{0, "no-source", NULL, OPTION_FLAG, FIELD(layout.no_source), "show only instructions"},

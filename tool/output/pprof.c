@@ -53,7 +53,7 @@ struct exporter {
 	struct buffer escaped;
 	struct interner strings, functions;
 	uint32_t *location_of_site; /* its id, or 0 until it is written */
-	uint32_t truncated_location, location_count;
+	uint32_t truncated_location, unknown_location, location_count;
 	uint32_t *mapping_of_module;
 	uint32_t mapping_count;
 };
@@ -181,18 +181,26 @@ static void put_location(struct exporter *exporter, uint32_t id)
 	finish_message(exporter, PROFILE_LOCATION);
 }
 
+/* A location that is only a name, written once. */
+static void put_marker(struct exporter *exporter, uint32_t *id, const char *name)
+{
+	if (*id)
+		return;
+	put_number(&exporter->message, LOCATION_ID, *id = ++exporter->location_count);
+	put_line(exporter, name, NULL, 0);
+	finish_message(exporter, PROFILE_LOCATION);
+}
+
 static void put_locations(struct exporter *exporter, struct stack stack)
 {
 	/* From the outermost, since pprof takes the first mapping for the program. */
 	for (size_t i = stack.depth; i-- > 0;)
 		if (!exporter->location_of_site[stack.sites[i]])
 			put_location(exporter, stack.sites[i]);
-	if (stack.end != PERCH_STACK_COMPLETE && !exporter->truncated_location) {
-		put_number(&exporter->message, LOCATION_ID,
-			   exporter->truncated_location = ++exporter->location_count);
-		put_line(exporter, TRUNCATED_FRAME_NAME, NULL, 0);
-		finish_message(exporter, PROFILE_LOCATION);
-	}
+	if (!stack.depth)
+		put_marker(exporter, &exporter->unknown_location, "[unknown]");
+	if (stack.end != PERCH_STACK_COMPLETE)
+		put_marker(exporter, &exporter->truncated_location, TRUNCATED_FRAME_NAME);
 }
 
 static void put_label(struct exporter *exporter, const char *key, const char *text)
@@ -225,6 +233,8 @@ static void put_sample(struct exporter *exporter, const struct entry *entry)
 	put_locations(exporter, stack);
 	for (size_t i = 0; i < stack.depth; i++)
 		buffer_add_uleb(&exporter->part, exporter->location_of_site[stack.sites[i]]);
+	if (!stack.depth)
+		buffer_add_uleb(&exporter->part, exporter->unknown_location);
 	if (stack.end != PERCH_STACK_COMPLETE)
 		buffer_add_uleb(&exporter->part, exporter->truncated_location);
 	put_nested(&exporter->message, SAMPLE_LOCATIONS, &exporter->part);
