@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include "common/prefix.h"
 #include "lib/session/session.h"
 
 #define MAX_BUILD_ID_SIZE 32
@@ -79,11 +80,6 @@ const struct perch_module *image_jit(struct perch_process *process)
 		process->image.jit = module_for_jit(process->session->modules, process->pid,
 						    (uint32_t)jit_generation(process));
 	return process->image.jit;
-}
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_anonymous(const char *path)

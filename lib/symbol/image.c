@@ -5,11 +5,13 @@
 #include <lzma.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "common/buffer.h"
 #include "lib/base/io.h"
 
 #define MAX_MINI_DEBUG_INFO_SIZE (256 << 20)
+#define CHECKSUM_PART_SIZE (1 << 20)
 #define INFLATE_STEP 65536
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
@@ -185,13 +187,22 @@ void image_close(struct image *image)
 	free(image);
 }
 
-bool image_was_overwritten(const struct image *image)
+uint32_t image_checksum(const struct image *image)
+{
+	size_t part = MIN(image->size, CHECKSUM_PART_SIZE);
+
+	return (uint32_t)crc32_z(crc32_z((uint32_t)image->size, image->bytes, part),
+				 image->bytes + image->size - part, part) |
+	       1;
+}
+
+bool image_file_changed(const struct image *image)
 {
 	const struct stat *then = &image->status;
 	struct stat now;
 
-	if (!image->mapped || !image->path || stat(image->path, &now) != 0 ||
-	    now.st_ino != then->st_ino || now.st_dev != then->st_dev)
+	if (!image->path || stat(image->path, &now) != 0 || now.st_ino != then->st_ino ||
+	    now.st_dev != then->st_dev)
 		return false;
 	return now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
 	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;

@@ -42,8 +42,11 @@ struct image *image_open(const char *path, size_t copy_limit);
 struct image *image_adopt(void *bytes, size_t size);
 void image_close(struct image *image);
 
-/* Whether the file was written to under the mapping, which is then unsafe to touch. */
-bool image_was_overwritten(const struct image *image);
+/* Stands in for a build id. It covers only the two ends of a large file, and is never 0. */
+uint32_t image_checksum(const struct image *image);
+
+/* Whether its inode has other contents now. If it is mapped, it is then unsafe to touch. */
+bool image_file_changed(const struct image *image);
 
 /* The linked address of the file's first byte. */
 uint64_t image_base(const struct image *image);

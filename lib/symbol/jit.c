@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/prefix.h"
 #include "lib/base/io.h"
 #include "lib/symbol/jit_formats.h"
 #include "lib/symbol/stored_module.h"
@@ -360,7 +361,7 @@ bool jitdump_is_marker(const struct perch_mmap *mmap)
 {
 	const char *name = basename(mmap->path), *suffix = strstr(name, ".dump");
 
-	return strncmp(name, "jit-", strlen("jit-")) == 0 && suffix &&
+	return has_prefix(name, "jit-") && suffix &&
 	       (suffix[strlen(".dump")] == 0 || suffix[strlen(".dump")] == ' ');
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "common/prefix.h"
 #include "lib/symbol/kallsyms.h"
 #include "lib/symbol/kernel_cache.h"
 #include "lib/symbol/running_kernel.h"
@@ -34,11 +35,6 @@ struct kernel {
 		bool read;
 	} tables[TABLES];
 };
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 bool is_kernel_image(const char *path)
 {
@@ -199,8 +195,9 @@ static bool bind_to_cache(struct kernel_module *core)
 
 	if (core->guest || set->kallsyms || !core->address || !id[0])
 		return false;
-	if (!cache->bytes && !kernel_cache_open(cache, id) &&
-	    !(kernel_is_running(set) && kernel_cache_fill() && kernel_cache_open(cache, id)))
+	if (kernel_is_running(set))
+		kernel_cache_prepare();
+	if (!cache->bytes && !kernel_cache_open(cache, id))
 		return false;
 	now = kernel_cache_address(cache, core->reference);
 	core->shift = now - core->address;

@@ -12,6 +12,7 @@
 #include "lib/symbol/running_kernel.h"
 
 #define CACHE_NAME "perch-kallsyms"
+#define PREVIEW_SIZE 1024
 #define TYPE_FIELD " T "
 
 static bool is_ours(const char *path)
@@ -84,6 +85,22 @@ static size_t terminate_core_lines(char *text)
 	return address_in(last) ? (size_t)(line - text) : 0;
 }
 
+/* The first few lines tell, and spare an ordinary user the rest. */
+static bool addresses_are_shown(void)
+{
+	int fd = open_regular(AT_FDCWD, RUNNING_KALLSYMS);
+	char start[PREVIEW_SIZE] = "", *rest = start;
+	bool shown = false;
+
+	if (fd < 0)
+		return false;
+	if (read(fd, start, sizeof(start) - 1) > 0)
+		while (rest && !shown)
+			shown = address_in(strsep(&rest, "\n"));
+	close(fd);
+	return shown;
+}
+
 static bool write_copy(int fd, const char *build_id)
 {
 	char *text = read_file(AT_FDCWD, RUNNING_KALLSYMS, KALLSYMS_MAX_SIZE, NULL);
@@ -95,19 +112,26 @@ static bool write_copy(int fd, const char *build_id)
 	return close(fd) == 0 && written;
 }
 
-bool kernel_cache_fill(void)
+static void fill(void)
 {
 	struct build_id id = running_kernel_build_id();
 	char path[PATH_MAX], draft[PATH_MAX];
 	int fd;
 
-	if (!id.hex[0] || !cache_path(path, true) || !format_path(draft, "%s.XXXXXX", path) ||
-	    (fd = mkostemp(draft, O_CLOEXEC)) < 0)
-		return false;
-	if (write_copy(fd, id.hex) && rename(draft, path) == 0)
-		return true;
-	unlink(draft);
-	return false;
+	if (!id.hex[0] || !addresses_are_shown() || !cache_path(path, true) ||
+	    !format_path(draft, "%s.XXXXXX", path) || (fd = mkostemp(draft, O_CLOEXEC)) < 0)
+		return;
+	if (!write_copy(fd, id.hex) || rename(draft, path) != 0)
+		unlink(draft);
+}
+
+void kernel_cache_prepare(void)
+{
+	struct kernel_cache cache = {0};
+
+	if (!kernel_cache_open(&cache, running_kernel_build_id().hex))
+		fill();
+	kernel_cache_close(&cache);
 }
 
 static char *next_line(char *line)

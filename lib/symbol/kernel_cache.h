@@ -5,7 +5,6 @@
 #ifndef LIB_SYMBOL_KERNEL_CACHE_H
 #define LIB_SYMBOL_KERNEL_CACHE_H
 
-#include "common/arena.h"
 #include "lib/symbol/object.h"
 
 /* All zeros is a closed one. */
@@ -18,8 +17,8 @@ struct kernel_cache {
 bool kernel_cache_open(struct kernel_cache *cache, const char *build_id);
 void kernel_cache_close(struct kernel_cache *cache);
 
-/* Makes a copy for the running kernel, if this user can. */
-bool kernel_cache_fill(void);
+/* Makes a copy for the running kernel, if there is none and this user can. */
+void kernel_cache_prepare(void);
 
 /* 0 if there is no such function. */
 uint64_t kernel_cache_address(const struct kernel_cache *cache, const char *name);

@@ -26,4 +26,7 @@ lib_sources += files(
   'stored_encoder.c',
   'stored_module.c',
   'kernel_cache.c',
+  'candidate.c',
+  'mapping.c',
+  'variable.c',
 )

@@ -1,6 +1,8 @@
 /* Choosing the names that a recording needs. */
 #include "common/clock.h"
+#include "lib/symbol/file_module.h"
 #include "lib/symbol/jit.h"
+#include "lib/symbol/kernel_cache.h"
 #include "lib/symbol/stored.h"
 #include "lib/symbol/stored_encoder.h"
 
@@ -32,6 +34,8 @@ struct name_log *name_log_new(struct module_set *set)
 
 	if (log)
 		log->set = set;
+	/* Now, since a pause once the target runs could let a brief process go unseen. */
+	kernel_cache_prepare();
 	return log;
 }
 

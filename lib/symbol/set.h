@@ -116,10 +116,4 @@ void *location_new(struct module *module, size_t size, uint64_t key, uint64_t of
 /* The name itself, or a demangled copy. */
 const char *readable_name(struct module *module, const char *linkage_name);
 
-/* Whether its debug data is in a file that a distribution's package installed. */
-bool module_has_packaged_debug_data(struct module *module);
-
-/* The layout of a file's module, if its binary is at hand; otherwise NULL. */
-const struct segments *module_segments(struct module *module);
-
 #endif

@@ -1,5 +1,7 @@
 #include "lib/symbol/stored_encoder.h"
 
+#include "lib/symbol/file_module.h"
+
 struct encoder {
 	struct buffer *block;
 	struct module *module;
@@ -56,7 +58,10 @@ static uint64_t scope_number(struct encoder *encoder, const struct scope *scope)
 
 static void add_module(struct encoder *encoder, struct module *module)
 {
+	const struct file_module *file = file_of(&module->public);
+
 	buffer_add_u8(encoder->block, STORED_MODULE);
+	buffer_add_uleb(encoder->block, file ? file->checksum : 0);
 	buffer_add_string(encoder->block, module->public.build_id);
 	for (const struct module_key *key = module->keys; key; key = key->next)
 		buffer_add_string(encoder->block, key->text);
@@ -68,12 +73,12 @@ static void add_module(struct encoder *encoder, struct module *module)
 
 static void add_segments(struct encoder *encoder)
 {
-	const struct segments *segments = module_segments(encoder->module);
+	const struct object *object = file_of(&encoder->module->public)->object;
 
 	encoder->has_segments = true;
-	if (!segments)
+	if (!object)
 		return;
-	array_for_each(segment, segments) {
+	array_for_each(segment, &object_image(object)->segments) {
 		if (!segment->is_code)
 			continue;
 		buffer_add_u8(encoder->block, STORED_SEGMENT);

@@ -11,7 +11,7 @@
 #define STORED_VERSION 1
 
 enum stored_tag {
-	STORED_MODULE = 1, /* build id, keys, ""; the items that follow are its */
+	STORED_MODULE = 1, /* checksum, build id, keys, ""; the items that follow are its */
 	STORED_FUNCTION, /* step of the start, size, name; if that is "", label - start as a step */
 	STORED_SEGMENT,	 /* of code: offset, address, size */
 	STORED_VARIABLE, /* step of the linked address, size, name */

@@ -98,7 +98,8 @@ static struct loaded_scope read_scope(struct loader *loader)
 	return (struct loaded_scope){&outermost};
 }
 
-static struct stored_module *new_stored_module(struct module_set *set, const char *build_id)
+static struct stored_module *new_stored_module(struct module_set *set, const char *build_id,
+					       const char *key)
 {
 	struct stored_module *stored = arena_alloc(&set->arena, sizeof(*stored));
 	size_t digits = strspn(build_id, "0123456789abcdef");
@@ -106,21 +107,25 @@ static struct stored_module *new_stored_module(struct module_set *set, const cha
 	if (!stored || build_id[digits] || digits >= sizeof(struct build_id))
 		return NULL;
 	stored->build_id = arena_strdup(&set->arena, build_id);
-	return stored->build_id && array_push(&set->stored_modules, stored) ? stored : NULL;
+	stored->key = arena_strdup(&set->arena, key);
+	return stored->build_id && stored->key && array_push(&set->stored_modules, stored) ? stored
+											   : NULL;
 }
 
 static bool load_module(struct loader *loader)
 {
 	struct module_set *set = loader->set;
-	const char *build_id = cursor_string(&loader->block), *key;
+	uint32_t checksum = (uint32_t)cursor_uleb(&loader->block);
+	const char *build_id = cursor_string(&loader->block), *key, *oldest_key = "";
 	struct cursor keys = loader->block;
 	struct stored_module *stored = NULL;
 
-	while (*(key = cursor_string(&loader->block)))
+	for (; *(key = cursor_string(&loader->block)); oldest_key = key)
 		if (!stored)
 			stored = directory_get(&set->stored, key);
-	if (!stored && !(stored = new_stored_module(set, build_id)))
+	if (!stored && !(stored = new_stored_module(set, build_id, oldest_key)))
 		return false;
+	stored->checksum = checksum;
 	while (*(key = cursor_string(&keys))) {
 		if (!directory_put(&set->stored, key, stored))
 			return false;

@@ -13,6 +13,8 @@ struct stored_extents {
 
 struct stored_module {
 	const char *build_id;
+	const char *key;   /* the one that it was made with */
+	uint32_t checksum; /* 0 if it has a build id */
 	struct stored_extents functions, variables;
 	struct segments segments;
 	struct map places; /* by offset */

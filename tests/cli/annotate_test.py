@@ -75,7 +75,7 @@ def test_without_binary_or_lines_it_fails():
     assert "no debug data" in perch("annotate", "exported").stdout
     shutil.copy(program("named.c"), ".")
     done = perch("annotate", "exported", check=False)
-    assert done.returncode == 1 and "build id differs" in done.stderr
+    assert done.returncode == 1 and "build id" in done.stderr
 
 
 def test_sources_that_moved_and_hold_control_characters(recorded):

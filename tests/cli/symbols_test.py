@@ -15,6 +15,7 @@ import pytest
 from support import PERCH, PROGRAMS, needs_root, perch, perch_json, program, run, started
 
 LOAD_ADDRESS = 0x7F0000000000
+NO_BUILD_ID = "-Wl,--build-id=none"
 NAMED = {"exported", "hidden"}
 INLINED = "main;hidden;middle_[i];innermost_[i]"
 LIBC = re.search(r"/\S+/libc\.so\S*", Path("/proc/self/maps").read_text())[0]
@@ -177,7 +178,7 @@ def test_inlined_cpp_names_are_qualified():
     assert "shapes::work<long>;shapes::(anonymous namespace)::Circle::spin_[i]" in stacks
 
 
-@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
+@pytest.mark.parametrize("flags", [(), (NO_BUILD_ID,)])
 def test_debug_link_and_dwz(flags):
     binary = copy("named.c", *flags)
     shutil.copy(binary, "twin")
@@ -200,6 +201,13 @@ def test_a_rebuilt_binary_is_never_used_and_symfs_finds_the_original():
     assert re.search(f"{binary}.*build id", perch("report").stdout)
     assert not NAMED & self_counts().keys()
     assert NAMED <= self_counts("--symfs", "root").keys()
+
+
+def test_a_rebuilt_binary_with_no_build_id_is_noticed_too():
+    perch("record", copy("named.c", NO_BUILD_ID, "-g0"))
+    before = folded()
+    copy("named.c", NO_BUILD_ID)
+    assert "hidden" in before and folded() == before
 
 
 def test_perfs_build_id_cache():
@@ -247,9 +255,10 @@ def test_debuginfod_supplies_a_missing_binary(monkeypatch):
         assert NAMED <= self_counts().keys()
 
 
-@pytest.mark.parametrize("ordinary", [False, True])
-def test_binaries_that_are_overwritten_or_deleted_during_the_run(ordinary):
-    script = f"cp {program('named.c')} a; ./a; cp {program('named.cpp')} a; ./a; rm a"
+@pytest.mark.parametrize("ordinary, flags", [(False, []), (True, []), (False, [NO_BUILD_ID])])
+def test_binaries_that_are_overwritten_or_deleted_during_the_run(ordinary, flags):
+    first, second = program("named.c", *flags), program("named.cpp", *flags)
+    script = f"cp {first} a; ./a; sleep 0.2; cp {second} a; ./a; sleep 0.2; rm a"
     perch("record", "sh", "-c", script, ordinary=ordinary)
     assert NAMED | {"shapes::work<long>"} <= self_counts().keys()
 

@@ -18,11 +18,11 @@ JITDUMP = (
 )
 KALLSYMS = b"0 A zero\n1000 T _text\n1000 t alias\n1100 W weak\n1200 t open\t[ext4]\n"
 STORED_NAMES = (
-    b"\x01\x01ab\0inode 0 [a]\0\0"
+    b"\x01\x01\0ab\0inode 0 [a]\0\0"
     b"\x02\x80\x40\x40_Z1fv\0\x02\x80\x01\x40\0\x00"  # a function, and stripped code
     b"\x03\x80\x20\x80\x20\x7f\x04\x80\x40\x40lock\0"  # a segment and a variable
     b"\x05a.c\0\x05inner\0\x06\x00\x02\x01\x09\x07\xff\x40\x01\x01\x06"  # an inlined line
-    b"\x01\0jit 0\0\0\x05a.js\0\x08\x80\x40\x40f\0\x01\x00\x01\x00\x07\x03"
+    b"\x01\0\0jit 0\0\0\x05a.js\0\x08\x80\x40\x40f\0\x01\x00\x01\x00\x07\x03"
 )
 NAME = b"_ZNSt6vectorIiSaIiEE9push_backERKi@@GLIBCXX_3.4"
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define CODE_SIZE 128
+#define RECORDER_LAG_US 300000 /* on a busy machine */
 
 static __attribute__((noinline)) void spin(void)
 {
@@ -12,7 +13,7 @@ static __attribute__((noinline)) void spin(void)
 		;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	char *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -22,6 +23,7 @@ int main(int argc, char **argv)
 	memcpy(code, (const void *)spin, CODE_SIZE);
 	__builtin___clear_cache(code, code + CODE_SIZE);
 	((void (*)(void))code)();
+	usleep(RECORDER_LAG_US);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	map = fopen(path, "w");
 	if (!map)
