@@ -1,15 +1,11 @@
 #include "tool/analysis/locks.h"
 
-#include <inttypes.h>
-
-#include "tool/analysis/futex_words.h"
-#include "tool/analysis/ledger.h"
+#include "tool/analysis/lock_index.h"
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 
-enum { GLIBC_CONDITION_SIZE = 48 };
-
 #define NO_BLAME SIZE_MAX
+#define MAX_RELEASE_NS (100 * NS_PER_US) /* from the start of the call to its wake-up */
 
 enum phase {
 	PHASE_NONE,
@@ -24,6 +20,7 @@ struct release {
 	uint32_t stack;
 	struct account *account; /* NULL if nobody has waited there */
 	size_t blame;
+	uint32_t woken;
 };
 
 struct lock_task {
@@ -40,22 +37,12 @@ struct lock_task {
 	history history;
 };
 
-struct stack_clues {
-	bool known;
-	struct lock_clues clues;
-};
-
-typedef ARRAY(struct account *) account_list;
-
 struct locks {
 	struct observer observer;
 	struct tracker *tracker;
-	struct futex_words *words;
+	struct lock_index index;
 	struct ledger ledger;
 	ARRAY(struct lock_task *) tasks;
-	ARRAY(struct stack_clues) clues;
-	account_list by_word;
-	struct map by_lock; /* by the word of a lock's address, and its kind */
 	struct map blocked; /* tasks, by id */
 	uint64_t now_ns;    /* never goes back, though records may */
 	uint64_t unseen_waits, unseen_ns;
@@ -77,94 +64,6 @@ static struct lock_task *own(struct locks *locks, struct task *task)
 static uint64_t clip(const struct locks *locks, uint64_t time_ns)
 {
 	return tasks_clip(&locks->tracker->tasks, time_ns);
-}
-
-static struct lock_clues clues_of(struct locks *locks, uint32_t stack)
-{
-	struct stack_clues *cached;
-
-	if (stack == NO_ID)
-		return (struct lock_clues){LOCK_FUTEX};
-	must(array_extend(&locks->clues, (size_t)stack + 1));
-	cached = &locks->clues.items[stack];
-	if (!cached->known)
-		*cached = (struct stack_clues){
-			true, find_lock_clues(locks->ledger.importer,
-					      profile_stack(locks->ledger.profile, stack))};
-	return cached->clues;
-}
-
-/* The functions below take addresses to be those of the current record's process. */
-static uint32_t word_at(struct locks *locks, uint64_t address, uint32_t operation)
-{
-	return futex_word(locks->words, locks->tracker->record->process, address,
-			  operation & FUTEX_PRIVATE_FLAG);
-}
-
-static struct account **account_at(struct locks *locks, struct futex_wait call)
-{
-	uint32_t word = word_at(locks, call.address, call.operation);
-
-	must(array_extend(&locks->by_word, (size_t)word + 1));
-	return &locks->by_word.items[word];
-}
-
-static struct account *open_account(struct locks *locks, uint64_t address, enum lock_kind kind,
-				    bool glibc)
-{
-	const struct perch_record *record = locks->tracker->record;
-	struct lock lock = {.address = address, .pid = record->pid, .kind = kind};
-	uint64_t offset = 0;
-	const char *name =
-		address ? perch_process_variable(record->process, address, &offset) : NULL;
-
-	/* Where its words lie depends on the version, but one that ends here starts the variable.
-	 */
-	if (name && glibc && kind == LOCK_CONDITION && offset < GLIBC_CONDITION_SIZE) {
-		lock.address -= offset;
-		offset = 0;
-	}
-	if (name && offset)
-		name = must(arena_printf(&locks->ledger.arena, "%s+0x%" PRIx64, name, offset));
-	lock.name = profile_string(locks->ledger.profile, name);
-	return ledger_open_account(&locks->ledger, lock);
-}
-
-static struct account *find_account(struct locks *locks, struct lock_clues clues,
-				    struct futex_wait call)
-{
-	enum lock_kind kind = lock_kind_of(clues, call);
-	struct account *account = *account_at(locks, call);
-
-	/* Only a different kind shows that the memory has been reused for another lock. */
-	if (account && account->lock.kind == LOCK_FUTEX)
-		account->lock.kind = kind;
-	if (!account || (kind != LOCK_FUTEX && kind != account->lock.kind)) {
-		uint64_t address = lock_address_of(clues, kind, call);
-		uint64_t key = (uint64_t)kind << 32 | word_at(locks, address, call.operation);
-
-		account = map_get(&locks->by_lock, key);
-		if (!account) {
-			account = open_account(locks, address, kind, clues.glibc);
-			must(map_put(&locks->by_lock, key, account));
-		}
-		*account_at(locks, call) = account;
-	}
-	account->lock.shared |= account->lock.pid != locks->tracker->record->pid;
-	return account;
-}
-
-/* Waits whose address is unknown are gathered by their stack. */
-static struct account *account_of_stack(struct locks *locks, uint32_t stack)
-{
-	uint64_t key = ~(uint64_t)stack;
-	struct account *account = map_get(&locks->by_lock, key);
-
-	if (!account) {
-		account = open_account(locks, 0, clues_of(locks, stack).kind, false);
-		must(map_put(&locks->by_lock, key, account));
-	}
-	return account;
 }
 
 static void block(struct locks *locks, struct lock_task *mine, uint64_t time_ns)
@@ -229,9 +128,10 @@ static void add_wait(struct locks *locks, struct task *task, const struct syscal
 	mine->stack = ledger_plain_stack(&locks->ledger, task->stack);
 	mine->requeued = false;
 	mine->any_of_several = call->kind == SYSCALL_FUTEX_WAITV || !call->has_arguments;
-	mine->account = mine->any_of_several
-				? account_of_stack(locks, mine->stack)
-				: find_account(locks, clues_of(locks, mine->stack), wait);
+	mine->account =
+		mine->any_of_several
+			? account_of_stack(&locks->index, mine->stack)
+			: find_account(&locks->index, clues_of(&locks->index, mine->stack), wait);
 	mine->phase = PHASE_LEAVING;
 	if (task->state == STATE_BLOCKED)
 		block(locks, mine, task->since_ns);
@@ -253,7 +153,7 @@ static size_t blame(struct locks *locks, struct lock_task *releaser, struct acco
 
 static void release_word(struct locks *locks, struct lock_task *mine, struct futex_wait call)
 {
-	struct account *account = *account_at(locks, call);
+	struct account *account = account_at(&locks->index, call);
 	uint64_t since_ns, ns;
 
 	if (!account)
@@ -271,12 +171,12 @@ static void requeue(struct locks *locks, struct account *from, struct futex_wait
 		    uint32_t moved)
 {
 	struct waiter *waiter = from->first;
-	struct account *target = *account_at(locks, to);
+	struct account *target = account_at(&locks->index, to);
 
 	for (; waiter && woken; woken--)
 		waiter = waiter->next;
 	if (waiter && moved && !target)
-		target = find_account(locks, (struct lock_clues){LOCK_MUTEX}, to);
+		target = find_account(&locks->index, (struct lock_clues){LOCK_MUTEX}, to);
 	for (struct waiter *next; waiter && moved && target != from; waiter = next, moved--) {
 		struct lock_task *mine = CONTAINER_OF(waiter, struct lock_task, waiter);
 
@@ -312,7 +212,7 @@ static void add_release(struct locks *locks, struct task *task)
 	if (command == FUTEX_WAKE_OP)
 		release_word(locks, mine, second);
 	release_word(locks, mine, call);
-	account = *account_at(locks, call);
+	account = account_at(&locks->index, call);
 	if (account && (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE))
 		requeue(locks, account, second, call.value, moved);
 	/* Here even the first is moved, unless the mutex is free. */
@@ -333,25 +233,35 @@ static struct lock_task *releaser_of(struct locks *locks, const struct lock_task
 	return waker->release.time_ns > woken->waiter.start_ns ? waker : NULL;
 }
 
+/* For a wait whose lock is known only now. */
+static void pay_whole_wait(struct locks *locks, struct lock_task *mine, struct lock_task *releaser)
+{
+	struct release *release = &releaser->release;
+	struct futex_wait call = {release->call.address,
+				  release->call.operation & FUTEX_PRIVATE_FLAG};
+
+	release->woken++;
+	mine->phase = PHASE_WOKEN;
+	mine->account =
+		find_account(&locks->index,
+			     (struct lock_clues){clues_of(&locks->index, mine->stack).kind}, call);
+	mine->paid_ns = release->time_ns;
+	mine->blame = blame(locks, releaser, mine->account,
+			    release->time_ns - mine->waiter.start_ns, mine->waiter.start_ns);
+}
+
 static void wake(struct locks *locks, struct lock_task *mine)
 {
 	struct lock_task *releaser = releaser_of(locks, mine);
 	const struct release *release = releaser ? &releaser->release : NULL;
 
 	if (release && mine->any_of_several) {
-		struct futex_wait call = {release->call.address,
-					  release->call.operation & FUTEX_PRIVATE_FLAG};
-
 		unblock(locks, mine, mine->task->since_ns, false);
-		mine->account = find_account(
-			locks, (struct lock_clues){clues_of(locks, mine->stack).kind}, call);
-		mine->paid_ns = release->time_ns;
-		mine->blame =
-			blame(locks, releaser, mine->account,
-			      release->time_ns - mine->waiter.start_ns, mine->waiter.start_ns);
+		pay_whole_wait(locks, mine, releaser);
 	} else if (release && release->account == mine->account) {
 		unblock(locks, mine, mine->task->since_ns, false);
 		mine->blame = release->blame;
+		releaser->release.woken++;
 	} else {
 		unblock(locks, mine, mine->task->since_ns, has_holder(mine->account));
 		/* The call that was to move it has woken it. */
@@ -361,15 +271,37 @@ static void wake(struct locks *locks, struct lock_task *mine)
 	}
 }
 
+/* While stacks are thinned out, only the release that ends a wait shows it to be for a lock. */
+static void wake_unseen(struct locks *locks, struct task *task)
+{
+	struct lock_task *mine = own(locks, task), *releaser;
+	struct release *release;
+
+	mine->waiter.start_ns = clip(locks, task->left_ns);
+	releaser = releaser_of(locks, mine);
+	release = releaser ? &releaser->release : NULL;
+	if (!release || release->woken >= release->call.value ||
+	    locks->now_ns > release->time_ns + MAX_RELEASE_NS)
+		return;
+	mine->stack = NO_ID;
+	pay_whole_wait(locks, mine, releaser);
+}
+
 static void add_change(struct observer *observer, struct task *task, enum state before)
 {
 	struct locks *locks = (struct locks *)observer;
 	struct lock_task *mine =
 		task->id < locks->tasks.count ? locks->tasks.items[task->id] : NULL;
 
+	locks->now_ns = MAX(locks->now_ns, clip(locks, task->since_ns));
+	if (before == STATE_BLOCKED && task->state == STATE_RUNQUEUE && task->stack == NO_ID &&
+	    task->since_ns < locks->tracker->thinned_until_ns &&
+	    (!mine || mine->phase == PHASE_NONE)) {
+		wake_unseen(locks, task);
+		return;
+	}
 	if (!mine)
 		return;
-	locks->now_ns = MAX(locks->now_ns, clip(locks, task->since_ns));
 	if (task->life == TASK_ENDED)
 		array_free(&mine->history);
 	if (mine->phase == PHASE_LEAVING && task->state == STATE_BLOCKED)
@@ -391,7 +323,7 @@ static void add_span(struct observer *observer, struct task *task, struct span s
 		locks->unseen_waits++;
 		locks->unseen_ns += span.end_ns - span.start_ns;
 	}
-	if (locks->by_lock.count && locks->tracker->roles.present[ROLE_FUTEX_CALL])
+	if (locks->ledger.accounts.count && locks->tracker->roles.present[ROLE_FUTEX_CALL])
 		history_add(&own(locks, task)->history, span,
 			    span.state == STATE_RUNNING && task->stack_is_wait ? NO_ID
 									       : task->stack);
@@ -423,7 +355,7 @@ static void add_record(struct observer *observer, struct task *task,
 	if (record->kind == PERCH_RECORD_LOST)
 		add_loss(locks);
 	else if (record->kind != PERCH_RECORD_SAMPLE)
-		futex_words_follow(locks->words, record);
+		futex_words_follow(locks->index.words, record);
 	else if (task && tracker->role->role == ROLE_FUTEX_CALL)
 		add_release(locks, task);
 	else if (task && tracker->call.name && tracker->call.kind != SYSCALL_OTHER)
@@ -445,11 +377,8 @@ static void finish(struct observer *observer)
 	array_for_each(mine, &locks->tasks)
 		free(*mine);
 	array_free(&locks->tasks);
-	array_free(&locks->clues);
-	array_free(&locks->by_word);
-	map_free(&locks->by_lock);
 	map_free(&locks->blocked);
-	futex_words_free(locks->words);
+	lock_index_free(&locks->index);
 	free(locks);
 }
 
@@ -463,7 +392,7 @@ void observe_locks(struct tracker *tracker)
 			     .record = add_record,
 			     .finish = finish},
 		.tracker = tracker,
-		.words = futex_words_new(tracker->session),
+		.index = {tracker, &locks->ledger, futex_words_new(tracker->session)},
 		.ledger = {tracker->importer, tracker->profile},
 	};
 	tracker->wants_stacks = true;

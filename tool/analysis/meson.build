@@ -23,4 +23,5 @@ tool_sources += files(
   'tasks.c',
   'tracker.c',
   'wall.c',
+  'lock_index.c',
 )

@@ -11,7 +11,7 @@ enum { MAX_CPUS = 1 << 16 };
 
 static const struct stint unknown_stint = {.away_ns = UNKNOWN_NS, .delay_ns = UNKNOWN_NS};
 
-struct cpu *tasks_cpu(struct tasks *tasks, int number)
+struct cpu *tasks_add_cpu(struct tasks *tasks, int number)
 {
 	if (number < 0 || number >= MAX_CPUS)
 		return NULL;
@@ -137,7 +137,8 @@ static void occupy(struct tasks *tasks, struct task *task, int number)
  */
 static inline bool look_at(struct tasks *tasks, struct task *task, enum state before, int cpu)
 {
-	task_settle(tasks, task);
+	if (UNLIKELY(task->losses_seen != tasks->losses.count))
+		task_settle(tasks, task);
 	if (UNLIKELY(task->life == TASK_ANNOUNCED)) {
 		const struct cpu *where = tasks_cpu(tasks, cpu);
 

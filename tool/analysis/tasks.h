@@ -30,11 +30,13 @@ struct task {
 	int32_t cpu;	   /* where it runs, or last ran; -1 if unknown */
 	uint32_t stack;	   /* where it waits, or was last seen to run; NO_ID if unknown */
 	bool stack_is_wait;
-	struct waker waker; /* that ended its wait */
+	bool stack_is_sampled; /* it also stands for the waits since the last that had one */
+	uint64_t left_ns;      /* when it last left a CPU, or UNKNOWN_NS */
+	struct waker waker;    /* that ended its wait */
 
 	/* The rest is not for observers. */
 	size_t losses_seen;
-	uint64_t arrived_ns, left_ns, runnable_ns; /* or UNKNOWN_NS */
+	uint64_t arrived_ns, runnable_ns; /* or UNKNOWN_NS */
 	struct stint stint;
 	bool named;
 	bool woken_early; /* before it had left its CPU */
@@ -101,8 +103,14 @@ static inline bool tasks_in_range(const struct tasks *tasks, uint64_t time_ns)
 	return time_ns >= tasks->from_ns && time_ns <= tasks->to_ns;
 }
 
+struct cpu *tasks_add_cpu(struct tasks *tasks, int number);
+
 /* NULL if the number is unknown or absurd. Valid until the next call. */
-struct cpu *tasks_cpu(struct tasks *tasks, int number);
+static inline struct cpu *tasks_cpu(struct tasks *tasks, int number)
+{
+	return LIKELY((size_t)number < tasks->cpus.count) ? &tasks->cpus.items[number]
+							  : tasks_add_cpu(tasks, number);
+}
 
 /* Takes over the tid. With a time of 0 it is only announced. The caller sets its thread. */
 struct task *tasks_add(struct tasks *tasks, pid_t tid, uint64_t time_ns);

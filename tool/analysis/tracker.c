@@ -17,6 +17,9 @@ enum {
 	COMM_SIZE = 16,
 };
 
+/* A little more than the calm after which a recorder goes back to taking every stack. */
+#define THINNING_LASTS_NS (400 * NS_PER_MS)
+
 /* Before Linux 4.17, a switch record does not say that the thread was preempted. */
 static bool flags_preemption(const char *release)
 {
@@ -192,8 +195,11 @@ static void prepare_to_leave(struct tracker *tracker, struct task *task,
 	if (tracker->stack != NO_ID) {
 		task->stack = tracker->stack;
 		task->stack_is_wait = true;
+		task->stack_is_sampled = record->sample->period > 1;
 		task->stint.syscall = tracker->call.name;
 	}
+	if (record->sample->period > 1)
+		tracker->thinned_until_ns = record->time_ns + THINNING_LASTS_NS;
 }
 
 static enum departure departure_of(const struct tracker *tracker, const struct perch_sample *sample)
@@ -288,25 +294,6 @@ static void add_wake(struct tracker *tracker, const struct task *own,
 		task_wake(&tracker->tasks, woken, record->time_ns, waker);
 }
 
-/* The whole user stack that the sampler read, below the kernel frames of the cut one. */
-static uint32_t mend_stack(struct profile *profile, uint32_t cut_id, uint32_t whole_id)
-{
-	struct stack cut = profile_stack(profile, cut_id), whole = profile_stack(profile, whole_id);
-	size_t kernel_depth = cut.depth - profile_user_stack(profile, cut_id).depth;
-	id_list sites = {0};
-	uint32_t id;
-
-	if (cut.end == PERCH_STACK_COMPLETE || whole.end != PERCH_STACK_COMPLETE)
-		return cut_id;
-	for (size_t i = 0; i < kernel_depth; i++)
-		must(array_push(&sites, cut.sites[i]));
-	for (size_t i = 0; i < whole.depth; i++)
-		must(array_push(&sites, whole.sites[i]));
-	id = profile_add_stack(profile, (struct stack){sites.items, sites.count, whole.end});
-	array_free(&sites);
-	return id;
-}
-
 static void add_still_blocked(struct tracker *tracker, struct task *task,
 			      const struct perch_record *record)
 {
@@ -318,9 +305,10 @@ static void add_still_blocked(struct tracker *tracker, struct task *task,
 	read_wait(tracker, record);
 	if (tracker->stack == NO_ID)
 		return;
+	task->stack_is_sampled &= task->stack != NO_ID;
 	task->stack = task->stack == NO_ID
 			      ? tracker->stack
-			      : mend_stack(tracker->profile, task->stack, tracker->stack);
+			      : profile_mend_stack(tracker->profile, task->stack, tracker->stack);
 	task->stack_is_wait = true;
 }
 

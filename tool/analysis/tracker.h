@@ -23,6 +23,8 @@ struct tracker {
 	uint32_t stack;	     /* NO_ID if it has none */
 	struct syscall call; /* that it shows the thread to be in, for a thread that waits */
 
+	uint64_t thinned_until_ns; /* up to then, a wait may lack a stack on purpose */
+
 	/* The rest is the tracker's own. */
 	struct time_range range;
 	struct perch_slot slot;

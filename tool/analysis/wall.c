@@ -2,12 +2,16 @@
 
 #include "tool/base/fatal.h"
 
-/* Running time waits here for the thread's next CPU sample. */
-struct wall_task {
-	uint64_t unplaced_ns, unplaced_since_ns;
+/* Time that waits for the thread's next sample in its state. */
+struct unplaced {
+	uint64_t ns, since_ns;
 	size_t losses_seen;
 	bool sampled;
 	struct entry_key last_sample;
+};
+
+struct wall_task {
+	struct unplaced unplaced[STATE_UNKNOWN];
 	size_t intervals_end; /* one past its latest in the timeline */
 };
 
@@ -63,30 +67,72 @@ static void add_interval(struct wall *wall, const struct task *task, struct span
 	mine->intervals_end = wall->profile->intervals.count;
 }
 
-static void place(struct wall *wall, struct wall_task *mine, struct entry_key key)
+static void put_aside(const struct wall *wall, struct unplaced *unplaced, struct span span)
 {
-	if (mine->unplaced_ns)
-		profile_add(wall->profile, key, mine->unplaced_since_ns,
-			    (struct weights){.time_ns = mine->unplaced_ns});
-	mine->unplaced_ns = 0;
+	if (!unplaced->ns) {
+		unplaced->since_ns = span.start_ns;
+		unplaced->losses_seen = wall->losses;
+	}
+	unplaced->ns += span.end_ns - span.start_ns;
+}
+
+static void place(struct wall *wall, struct unplaced *unplaced, struct entry_key key)
+{
+	if (unplaced->ns)
+		profile_add(wall->profile, key, unplaced->since_ns,
+			    (struct weights){.time_ns = unplaced->ns});
+	unplaced->ns = 0;
+}
+
+/* The samples that would have taken the time may be among the lost. */
+static void give_up_after_loss(struct wall *wall, const struct task *task, enum state state)
+{
+	struct unplaced *unplaced = &own(wall, task)->unplaced[state];
+
+	if (unplaced->losses_seen != wall->losses)
+		place(wall, unplaced, time_key(wall, task, state, NO_ID));
+}
+
+/* Returns the time that a sample stands for. */
+static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct entry_key key)
+{
+	struct unplaced *unplaced = &own(wall, task)->unplaced[key.state];
+	uint64_t ns;
+
+	give_up_after_loss(wall, task, key.state);
+	ns = unplaced->ns;
+	*unplaced = (struct unplaced){.sampled = true, .last_sample = key};
+	return ns;
+}
+
+static void place_the_rest(struct wall *wall, const struct task *task)
+{
+	for (enum state state = STATE_RUNNING; state < STATE_UNKNOWN; state++) {
+		struct unplaced *unplaced = &own(wall, task)->unplaced[state];
+
+		give_up_after_loss(wall, task, state);
+		place(wall, unplaced,
+		      unplaced->sampled ? unplaced->last_sample
+					: time_key(wall, task, state, NO_ID));
+	}
 }
 
 static void add_span(struct observer *observer, struct task *task, struct span span)
 {
 	struct wall *wall = (struct wall *)observer;
-	uint64_t ns = span.end_ns - span.start_ns;
+	bool is_wait = span.state == STATE_RUNQUEUE || span.state == STATE_BLOCKED;
 
-	if (span.state == STATE_RUNNING) {
-		struct wall_task *mine = own(wall, task);
-
-		if (!mine->unplaced_ns) {
-			mine->unplaced_since_ns = span.start_ns;
-			mine->losses_seen = wall->losses;
-		}
-		mine->unplaced_ns += ns;
+	if (span.state == STATE_RUNNING ||
+	    (is_wait && task->stack == NO_ID && span.end_ns < wall->tracker->thinned_until_ns)) {
+		put_aside(wall, &own(wall, task)->unplaced[span.state], span);
 	} else {
-		profile_add(wall->profile, time_key(wall, task, span.state, task->stack),
-			    span.start_ns, (struct weights){.time_ns = ns});
+		struct entry_key key = time_key(wall, task, span.state, task->stack);
+		struct weights weights = {.time_ns = span.end_ns - span.start_ns};
+
+		if (is_wait && task->stack != NO_ID && task->stack_is_wait &&
+		    task->stack_is_sampled)
+			weights.time_ns += take_unplaced(wall, task, key);
+		profile_add(wall->profile, key, span.start_ns, weights);
 	}
 	if (wall->profile->keep_timeline)
 		add_interval(wall, task, span);
@@ -97,12 +143,7 @@ static void add_change(struct observer *observer, struct task *task, enum state 
 	struct wall *wall = (struct wall *)observer;
 
 	if (task->life == TASK_ENDED) {
-		struct wall_task *mine = own(wall, task);
-
-		place(wall, mine,
-		      mine->sampled && mine->losses_seen == wall->losses
-			      ? mine->last_sample
-			      : time_key(wall, task, STATE_RUNNING, NO_ID));
+		place_the_rest(wall, task);
 	} else if (task->state == STATE_RUNQUEUE && task->waker.kind == WAKER_THREAD &&
 		   wall->profile->keep_timeline &&
 		   tasks_in_range(&wall->tracker->tasks, task->since_ns)) {
@@ -141,17 +182,8 @@ static void add_sample(struct wall *wall, const struct task *task,
 		.mode = record->mode,
 	};
 
-	if (task && tracker->role->role == ROLE_CLOCK) {
-		struct wall_task *mine = own(wall, task);
-
-		/* The samples that would have taken this time may be among the lost. */
-		if (mine->losses_seen != wall->losses)
-			place(wall, mine, time_key(wall, task, STATE_RUNNING, NO_ID));
-		weights.time_ns = mine->unplaced_ns;
-		mine->unplaced_ns = 0;
-		mine->last_sample = key;
-		mine->sampled = true;
-	}
+	if (task && tracker->role->role == ROLE_CLOCK)
+		weights.time_ns = take_unplaced(wall, task, key);
 	if (weights.samples || weights.time_ns)
 		profile_add(wall->profile, key, tasks_clip(&tracker->tasks, record->time_ns),
 			    weights);

@@ -15,4 +15,5 @@ tool_sources += files(
   'call_probes.c',
   'study.c',
   'wall_events.c',
+  'wall_companion.c',
 )

@@ -13,7 +13,7 @@
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 #include "tool/cli/input.h"
-#include "tool/cli/wall_events.h"
+#include "tool/cli/wall_companion.h"
 
 #define DEFAULT_COMPRESSION_LEVEL 3
 
@@ -318,7 +318,8 @@ int record_target(const struct recording_options *options, const struct target_o
 	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
 	on_size_limit = signal(SIGXFSZ, SIG_IGN);
 	if (options->sampling.wall)
-		recorder.analysis.next = wall_companion(recorder.session);
+		recorder.analysis.next =
+			wall_companion(recorder.session, !options->sampling.every_switch);
 	run_capture(recorder.run, recorder.session, recorder.capture, &recorder.analysis);
 	finished = finish(&recorder);
 	signal(SIGPIPE, on_broken_pipe);

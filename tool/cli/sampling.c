@@ -103,10 +103,13 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 				    const struct sampling_options *options)
 {
 	struct perch_event_options event = event_options(options);
+	size_t ring_bytes = options->wall && !options->ring_size
+				    ? wall_ring_bytes()
+				    : parse_ring_size(options->ring_size);
 	struct perch_error *error = NULL;
 	struct perch_capture *capture = perch_capture_open(
 		session, run_target(run),
-		PERCH_OPTIONS(capture, .ring_bytes = parse_ring_size(options->ring_size),
+		PERCH_OPTIONS(capture, .ring_bytes = ring_bytes,
 			      .switches = options->switches || options->wall,
 			      /* Data mappings show which locks processes share. */
 			      .data_mappings = options->addresses || options->wall,

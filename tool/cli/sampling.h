@@ -15,7 +15,7 @@ struct sampling_options {
 	bool addresses;
 	bool switches;
 	bool overwrite;
-	bool wall;
+	bool wall, every_switch;
 };
 
 /* -e, --filter, -F, -c, -g, --call-graph and -m. */

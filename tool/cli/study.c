@@ -3,11 +3,14 @@
 #include "tool/base/fatal.h"
 #include "tool/cli/sampling.h"
 #include "tool/cli/subject.h"
+#include "tool/cli/wall_companion.h"
 #include "tool/cli/wall_events.h"
 
 const struct option_spec study_option_specs[] = {
 	{0, "time", "FROM,TO", OPTION_TEXT, offsetof(struct study_options, time),
 	 "only this span of a recording, such as 1.5s,3s or 10%,20%"},
+	{0, "every-switch", NULL, OPTION_FLAG, offsetof(struct study_options, every_switch),
+	 "with a target, take a stack at every switch, however frequent they are"},
 	{0},
 };
 
@@ -44,6 +47,7 @@ void study_open(struct study *study, const struct study_options *options,
 		if (options->input.paths.count || options->time)
 			die_usage("-i and --time are for a recording; give those, or a target to "
 				  "observe now");
+		study->may_thin = !options->every_switch;
 		study->run = run_new(&options->target, arguments);
 		open_live(study, wants_stacks || format_shows_profile(study->format));
 	} else {
@@ -61,7 +65,7 @@ void study_open(struct study *study, const struct study_options *options,
 void study_run(struct study *study, bool with_source)
 {
 	if (study->run) {
-		struct analysis *companion = wall_companion(study->session);
+		struct analysis *companion = wall_companion(study->session, study->may_thin);
 
 		companion->next = &study->tracker->analysis;
 		run_capture(study->run, study->session, study->capture, companion);

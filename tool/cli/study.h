@@ -13,9 +13,10 @@ struct study_options {
 	struct target_options target;
 	struct output_options output;
 	const char *time;
+	bool every_switch;
 };
 
-extern const struct option_spec study_option_specs[]; /* --time */
+extern const struct option_spec study_option_specs[];
 
 /* The groups of a command whose settings start with a struct study_options. */
 #define STUDY_OPTION_GROUPS                                                                   \
@@ -37,6 +38,7 @@ struct study {
 	struct perch_file *file;
 	struct perch_capture *capture;
 	struct importer *importer;
+	bool may_thin;
 };
 
 /* A live target is spared the cost of stacks unless they are wanted, or the format shows them. */

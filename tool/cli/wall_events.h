@@ -2,7 +2,9 @@
 #ifndef TOOL_CLI_WALL_EVENTS_H
 #define TOOL_CLI_WALL_EVENTS_H
 
-#include "tool/analysis/analysis.h"
+#include <perch/perch.h>
+
+#include "common/macros.h"
 
 /*
  * For a capture with switch records, after the events that sample the CPU. What cannot be had
@@ -12,10 +14,10 @@ void wall_events_add(struct perch_session *session, struct perch_capture *captur
 		     const struct perch_target_options *target, enum perch_stacks stacks,
 		     uint32_t stack_bytes);
 
-/*
- * Runs beside a live capture with those events: it has the names of static
- * locks stored, and notes when the recording itself is likely to have changed the times.
- */
-struct analysis *wall_companion(struct perch_session *session);
+/* The size of ring that such a capture should have, or 0 for the default. */
+size_t wall_ring_bytes(void);
+
+void note_degradation(struct perch_session *session, const char *key, const char *format, ...)
+	PRINTF_LIKE(3);
 
 #endif

@@ -201,6 +201,24 @@ struct stack profile_user_stack(const struct profile *profile, uint32_t id)
 	return stack;
 }
 
+uint32_t profile_mend_stack(struct profile *profile, uint32_t cut_id, uint32_t whole_id)
+{
+	struct stack cut = profile_stack(profile, cut_id), whole = profile_stack(profile, whole_id);
+	size_t kernel_depth = cut.depth - profile_user_stack(profile, cut_id).depth;
+	id_list sites = {0};
+	uint32_t id;
+
+	if (cut.end == PERCH_STACK_COMPLETE || whole.end != PERCH_STACK_COMPLETE)
+		return cut_id;
+	for (size_t i = 0; i < kernel_depth; i++)
+		must(array_push(&sites, cut.sites[i]));
+	for (size_t i = 0; i < whole.depth; i++)
+		must(array_push(&sites, whole.sites[i]));
+	id = profile_add_stack(profile, (struct stack){sites.items, sites.count, whole.end});
+	array_free(&sites);
+	return id;
+}
+
 void profile_stack_functions(const struct profile *profile, uint32_t id, id_list *functions)
 {
 	struct stack stack = profile_stack(profile, id);

@@ -183,6 +183,9 @@ static inline struct stack profile_stack(const struct profile *profile, uint32_t
 /* The same without the kernel's frames. */
 struct stack profile_user_stack(const struct profile *profile, uint32_t id);
 
+/* If only the second is complete, it with the kernel's frames of the first; otherwise the first. */
+uint32_t profile_mend_stack(struct profile *profile, uint32_t cut_id, uint32_t whole_id);
+
 /* The functions of a stack, inlined ones too, outermost first. Replaces the list's contents. */
 typedef ARRAY(uint32_t) id_list;
 void profile_stack_functions(const struct profile *profile, uint32_t stack, id_list *functions);

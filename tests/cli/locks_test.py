@@ -1,0 +1,178 @@
+"""perch locks, on programs that measure their own waits."""
+
+import csv
+import json
+import os
+
+import pytest
+from pytest import approx
+from support import needs_root, perch, perch_json, program, run
+from waiting import either_user, folded, note_keys, record_wall, time_in
+
+MS = 10**6
+
+
+def share(parts, function, lock):
+    return sum(part["wait_ns"] for part in parts if function in part["stack"]) / lock["wait_ns"]
+
+
+def awaited_in(locks, function):
+    return [lock for lock in locks if share(lock["waiters"], function, lock)]
+
+
+def check_sums(lock):
+    assert sum(part["wait_ns"] for part in lock["waiters"]) == lock["wait_ns"]
+    assert sum(part["wait_ns"] for part in lock["blame"]) + lock["unblamed_ns"] == lock["wait_ns"]
+    assert sum(bar["count"] for bar in lock["histogram"]) == lock["waits"]
+    assert lock["min_ns"] <= lock["p50_ns"] <= lock["p99_ns"] <= lock["max_ns"]
+
+
+def check_convoy(measured_ns, holder, waiter):
+    locks = perch_json("locks")["locks"]
+    worst = locks[0]
+    assert worst["kind"] == "mutex"
+    assert worst["wait_ns"] == approx(measured_ns, rel=0.05)
+    assert share(worst["waiters"], waiter, worst) > 0.9
+    # On a busy machine a worker that has the lock, or has been woken for it, may wait for a CPU.
+    queued = sum(
+        activity["wait_ns"]
+        for blame in worst["blame"] if holder not in blame["stack"]
+        for activity in blame["meanwhile"] if activity["state"] == "runqueue"
+    )
+    assert share(worst["blame"], holder, worst) > 0.9 - 2 * queued / worst["wait_ns"]
+    (blame,) = (blame for blame in worst["blame"] if holder in blame["stack"])
+    assert blame["meanwhile"][0]["state"] == "blocked" and holder in blame["meanwhile"][0]["stack"]
+    assert {lock["kind"] for lock in locks} == {"mutex"}
+    everything = perch_json("locks", "--all")["locks"]
+    assert [lock["kind"] for lock in everything].count("condvar") == 1
+    for lock in everything:
+        check_sums(lock)
+    return worst
+
+
+@needs_root
+def test_convoy_is_blamed_on_its_cause():
+    worst = check_convoy(record_wall(program("convoy.c"))["db_lock"], "slow_compact", "handle_request")
+    assert worst["name"] == "db_lock"
+    text = perch("locks").stdout
+    assert text.index("db_lock") < text.index("slow_compact") and "pool_wakeup" not in text
+    row = next(csv.DictReader(perch("locks", "--format", "csv").stdout.splitlines()))
+    assert (row["name"], int(row["wait_ns"])) == ("db_lock", worst["wait_ns"])
+    assert time_in(folded(command="locks"), "db_lock") == approx(worst["wait_ns"], rel=0.001)
+    blamed = time_in(folded("--blame", command="locks"), "db_lock", "slow_compact")
+    assert blamed / worst["wait_ns"] == approx(share(worst["blame"], "slow_compact", worst), rel=0.001)
+    halves = [perch_json("locks", "--time", half)["locks"][0] for half in (",50%", "50%,")]
+    assert sum(half["wait_ns"] for half in halves) == approx(worst["wait_ns"], rel=0.001)
+    assert "idler" not in {stack[0] for stack, _ in folded("--hide-idle")}
+    assert "db_lock" in perch("locks", "--format", "html").stdout
+
+
+@needs_root
+@pytest.mark.parametrize("flag", ["-O2", "-O0"])
+def test_mutex_on_the_heap_is_named_by_its_user(flag):
+    measured = record_wall(program("heap_convoy.cpp", flag))["wait_ns"]
+    worst = check_convoy(measured, "Store::slow_compact", "Store::handle_request")
+    assert worst["name"].startswith("mutex in Store::handle_request")
+
+
+# The scenes of lock_kinds.c: the lock's kind, the start of its name, and whether it is idle.
+SCENES = {
+    "mutex": ("mutex", "plain_mutex", False),
+    "member": ("mutex", "config+0x28", False),
+    "heap": ("mutex", "mutex in await_heap", False),
+    "pi": ("mutex", "pi_mutex", False),
+    "timed": ("mutex", "timed_mutex", False),
+    "expiring": ("mutex", "expiring_mutex", False),
+    "shared": ("mutex", "mutex in await_shared", False),
+    "read": ("rwlock", "read_lock", False),
+    "write": ("rwlock", "write_lock", False),
+    "barrier": ("barrier", "barrier", False),
+    "bitset": ("futex", "bitset_word", False),
+    "condition": ("condvar", "condition", True),
+    "work": ("semaphore", "work_semaphore", True),
+    "join": ("join", "join in await_join", True),
+}
+
+
+def check_duration(locks, function, measured_ns):
+    """A thread may be preempted just outside its wait, so the program's own time is a ceiling."""
+    parts = [part for lock in locks for part in lock["waiters"] if function in part["stack"]]
+    assert 50 * MS < sum(part["wait_ns"] for part in parts) <= measured_ns
+
+
+@either_user
+def test_every_kind_of_wait(ordinary):
+    measured = record_wall(program("lock_kinds.c"), ordinary=ordinary)
+    result = perch_json("locks", "--all")
+    locks = result["locks"]
+    for scene, (kind, name, idle) in SCENES.items():
+        lock = awaited_in(locks, f"await_{scene}")[0]
+        assert (lock["kind"], lock["name"][:len(name)], lock["idle"]) == (kind, name, idle), scene
+        assert scene == "join" or int(lock["address"], 16) == measured[scene]["address"], scene
+        check_duration([lock], f"await_{scene}", measured[scene]["wait_ns"])
+        check_sums(lock)
+        if ordinary or scene in ("expiring", "join"):
+            assert lock["unblamed_ns"] == lock["wait_ns"]
+        else:
+            assert share(lock["blame"], f"hold_{scene}", lock) > 0.99, scene
+    assert perch_json("locks")["locks"] == [lock for lock in locks if not lock["idle"]]
+    assert ("wall-privilege" in note_keys(result)) == ordinary
+    check_duration(locks, "await_requeue", measured["requeue"]["wait_ns"])
+    has_waitv = measured["vector"]["wait_ns"] > 50 * MS
+    if has_waitv:
+        check_duration(locks, "await_vector", measured["vector"]["wait_ns"])
+    if not ordinary:
+        names = {scene: {lock["name"] for lock in awaited_in(locks, f"await_{scene}")} for scene in measured}
+        assert names["requeue"] == {"requeue_from", "requeue_to"}
+        assert names["vector"] == {"vector_second"} or not has_waitv
+        assert not awaited_in(locks, "await_guard")[0]["idle"]
+
+
+def test_kinds_need_no_debug_symbols_of_the_c_library(tmp_path):
+    """A copy of it without a build id has only its exported names."""
+    lines = run("ldd", program("lock_kinds.c")).stdout.splitlines()
+    library = next(line.split()[2] for line in lines if "libc.so" in line)
+    run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", library, tmp_path / "libc.so.6")
+    record_wall("env", f"LD_LIBRARY_PATH={tmp_path}", program("lock_kinds.c"))
+    locks = perch_json("locks", "--all")["locks"]
+    for scene, (kind, _, _) in SCENES.items():
+        assert awaited_in(locks, f"await_{scene}")[0]["kind"] == kind, scene
+
+
+@either_user
+def test_rust(ordinary):
+    measured = record_wall(program("rust_locks.rs"), ordinary=ordinary)
+    locks = perch_json("locks", "--all")["locks"]
+    for kind, function, name in [
+        ("mutex", "await_counter", "mutex in rust_locks::await_counter"),
+        ("rwlock", "await_table", "rust_locks::TABLE"),
+        ("condvar", "await_signal", "rust_locks::WAKEUP"),
+    ]:
+        lock = awaited_in(locks, f"rust_locks::{function}")[0]
+        assert lock["kind"] == kind and lock["name"].startswith(name)
+        check_duration([lock], f"rust_locks::{function}", measured[kind])
+        assert ordinary or share(lock["blame"], "rust_locks::hold_all", lock) > 0.99
+
+
+def test_names_outlive_the_program(tmp_path):
+    copy = tmp_path / "lock_kinds"
+    copy.write_bytes(program("lock_kinds.c").read_bytes())
+    copy.chmod(0o755)
+    record_wall(copy)
+    os.remove(copy)
+    assert {"config+0x28", "read_lock"} <= {lock["name"] for lock in perch_json("locks")["locks"]}
+
+
+def test_a_live_command_keeps_its_status():
+    command = ["sh", "-c", f"{program('lock_kinds.c')}; exit 3"]
+    assert perch("locks", "-o", "locks.json", "--", *command, check=False).returncode == 3
+    with open("locks.json") as result:
+        assert "plain_mutex" in {lock["name"] for lock in json.load(result)["locks"]}
+
+
+def test_a_cpu_profile_is_refused_with_advice():
+    perch("record", "--", "true")
+    for command in "locks", "sched":
+        done = perch(command, check=False)
+        assert done.returncode == 1 and "--wall" in done.stderr
+        assert perch(command, "-i", "perf.data", "--", "true", check=False).returncode == 2

@@ -1,0 +1,143 @@
+"""record --wall, and the wall and offcpu views."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from pytest import approx
+from support import PERCH, needs_root, perch, perch_json, program, run, shared_directory
+from waiting import dozing, either_user, folded, note_keys, record_wall, time_in
+
+MS = 10**6
+
+
+@either_user
+def test_time_matches_what_the_program_measured(ordinary):
+    measured = record_wall(program("waits.c"), ordinary=ordinary)
+    stacks = folded()
+    for name in ["compute", "sleep_long"] + ["sleep_short"] * (not ordinary):
+        assert time_in(stacks, "main", name) == approx(measured[name], rel=0.05 if ordinary else 0.03)
+    (thread,) = perch_json("sched", "--summary")["threads"]
+    assert time_in(stacks) == approx(thread["lifetime_ns"], rel=0.001)
+    assert thread["unknown_ns"] == 0
+
+    off_cpu = folded("--view", "offcpu")
+    assert all(stack[-1] in ("[blocked]", "[runqueue]") for stack, _ in off_cpu)
+    assert time_in(off_cpu) == approx(thread["blocked_ns"] + thread["runqueue_ns"], rel=0.001)
+    assert time_in(folded("--time", "500ms,1500ms")) == approx(1000 * MS, rel=0.001)
+
+    clock = perch_json("info")["events"][0]
+    cpu = perch_json("report", "--view", "cpu")
+    assert cpu["stacks"]["total"] == clock["samples"]
+    assert cpu["rows"][0]["symbol"] == "compute"
+    assert ("wall-privilege" in note_keys(cpu)) == ordinary
+    assert "wall-distortion" not in note_keys(cpu)
+
+
+@either_user
+def test_waits_that_are_open_at_both_ends_count(ordinary):
+    with dozing(ordinary) as dozer:
+        perch("record", "--wall", "-p", dozer.pid, "--duration", "300ms", ordinary=ordinary)
+    if "wall-unreadable" in note_keys(perch_json("report")):
+        pytest.skip("kernel.yama.ptrace_scope keeps an ordinary user from reading a sibling")
+    threads = perch_json("sched", "--summary")["threads"]
+    assert len(threads) == 3
+    assert all(thread["blocked_ns"] == thread["lifetime_ns"] > 200 * MS for thread in threads)
+    stacks = folded()
+    for frames in ("main", "doze"), ("starving", "starve"), ("idler", "idle"):
+        assert time_in(stacks, *frames, "[blocked]") == approx(threads[0]["lifetime_ns"], rel=0.01)
+    assert {stack[0] for stack, _ in folded("--hide-idle")} == {"dozer", "starving"}
+    assert [lock["name"] for lock in perch_json("locks")["locks"]] == ["taken"]
+
+
+def test_only_the_chosen_thread_is_recorded():
+    with dozing() as dozer:
+        tid = max(int(name) for name in os.listdir(f"/proc/{dozer.pid}/task") if int(name) != dozer.pid)
+        threads = perch_json("sched", "--summary", "-t", tid, "--duration", "100ms")["threads"]
+    assert [thread["tid"] for thread in threads] == [tid]
+
+
+@needs_root
+def test_nothing_of_an_outside_waker_is_stored():
+    done = threading.Event()
+
+    def poke(dozer):
+        while not done.wait(0.03):
+            os.write(dozer.stdin.fileno(), b"x")
+
+    with dozing() as dozer:
+        poker = threading.Thread(target=poke, args=[dozer])
+        poker.start()
+        try:
+            perch("record", "--wall", "-p", dozer.pid, "--duration", "400ms")
+        finally:
+            done.set()
+            poker.join()
+    stints = perch_json("sched")["stints"]
+    assert "outside" in {stint["waker"] for stint in stints}
+    script = perch("script", "-F", "tid,event,trace").stdout
+    assert f"pid={dozer.pid}" in script and str(poker.native_id) not in script.split()
+    assert poker.native_id.to_bytes(4, "little") * 2 not in Path("perf.data").read_bytes()
+    # The frame of doze() outgrows the copy at a switch, so the sampler has to complete the stack.
+    stacks = folded("--view", "offcpu")
+    assert time_in(stacks, "main", "doze", "schedule_[k]") > time_in(stacks, "dozer") / 2
+
+
+@needs_root
+def test_wakeups_are_matched_in_a_pid_namespace():
+    if run("unshare", "-pf", "--mount-proc", "true", check=False).returncode:
+        pytest.skip("needs pid namespaces")
+    run("unshare", "-pf", "--mount-proc", PERCH, "record", "--wall", "--", program("rally.c"), 50)
+    stints = perch_json("sched")["stints"]
+    tids = {stint["tid"] for stint in stints}
+    assert len(tids) == 2
+    assert sum(stint["waker_tid"] in tids for stint in stints) >= 25
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="/proc gives no link register")
+@pytest.mark.parametrize("flag", ["-O0", "-fno-omit-frame-pointer"])
+def test_ordinary_user_unwinds_code_with_frame_pointers(flag):
+    record_wall(program("lock_kinds.c", flag), ordinary=True)
+    locks = perch_json("locks", "--all")["locks"]
+    assert len(locks) >= 17
+    assert not [w for lock in locks for w in lock["waiters"] if "[truncated]" in w["stack"]]
+
+
+@needs_root
+def test_a_storm_of_switches_is_thinned_and_says_so():
+    perch("record", "--wall", "--", program("rally.c"), 60000)
+    summary = perch_json("sched", "--summary")
+    assert "wall-thinned" in note_keys(summary)
+    stacks = folded("--view", "offcpu")
+    total = sum(thread["runqueue_ns"] + thread["blocked_ns"] for thread in summary["threads"])
+    if not summary["lost"]:
+        assert sum(thread["switches"] for thread in summary["threads"]) >= 120000
+        assert time_in(stacks) == approx(total, rel=0.01)
+        assert time_in(stacks, "main") > 0.9 * total
+
+
+@needs_root
+def test_every_switch_can_be_had_at_a_stated_cost():
+    perch("record", "--wall", "--every-switch", "--", program("rally.c"), 10000)
+    summary, info = perch_json("sched", "--summary"), perch_json("info")
+    assert "wall-distortion" in note_keys(summary) and "wall-thinned" not in note_keys(summary)
+    stacks = sum(event["samples"] for event in info["events"] if "switches" in event["name"])
+    assert stacks + info["lost"] >= sum(thread["switches"] for thread in summary["threads"]) >= 10000
+
+
+@either_user
+def test_perf_reads_it(ordinary):
+    perch("record", "--wall", "--", "sleep", "0.05", ordinary=ordinary)
+    with shared_directory() as home:
+        script = run("perf", "script", "-f", "-G", "-F", "event", env={**os.environ, "HOME": str(home)})
+    assert len(script.stdout.split()) == perch_json("info")["samples"] > 0
+
+
+def test_a_pipe_carries_it():
+    start = time.monotonic_ns()
+    data = perch("record", "--wall", "-o", "-", "--", "sleep", "0.1", text=False).stdout
+    elapsed = time.monotonic_ns() - start
+    Path("piped.data").write_bytes(data)
+    assert 100 * MS <= time_in(folded("-i", "piped.data")) <= elapsed

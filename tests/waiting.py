@@ -1,0 +1,46 @@
+"""What the tests of waiting share."""
+
+import contextlib
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import needs_root, perch, program, started
+
+# The values of `ordinary` for a test that runs with privilege and without.
+either_user = pytest.mark.parametrize(
+    "ordinary", [pytest.param(False, marks=needs_root, id="root"), pytest.param(True, id="user")]
+)
+
+
+def record_wall(*command, ordinary=False, options=()):
+    """Records a program that prints JSON, and returns that."""
+    return json.loads(perch("record", "--wall", *options, "--", *command, ordinary=ordinary).stdout)
+
+
+def folded(*options, command="report"):
+    """A list of (frames, nanoseconds)."""
+    lines = perch(command, "--format", "folded", *options).stdout.splitlines()
+    pairs = (line.rsplit(" ", 1) for line in lines)
+    return [(stack.split(";"), int(weight) * 1000) for stack, weight in pairs]
+
+
+def time_in(stacks, *frames):
+    return sum(ns for stack, ns in stacks if set(frames) <= set(stack))
+
+
+def note_keys(result):
+    return {note["key"] for note in result["notes"]}
+
+
+@contextlib.contextmanager
+def dozing(ordinary=False):
+    """dozer.c, with all its threads asleep."""
+    with started(program("dozer.c"), ordinary=ordinary, stdin=subprocess.PIPE) as dozer:
+        dozer.stdout.readline()
+        tasks = Path(f"/proc/{dozer.pid}/task")
+        while not all(") S " in (task / "stat").read_text() for task in tasks.iterdir()):
+            time.sleep(0.01)
+        yield dozer
