@@ -235,6 +235,16 @@ static bool load_simpleperf_facts(struct perch_file *file, struct cursor *body)
 	return !body->failed;
 }
 
+static bool load_simpleperf_names(struct perch_file *file, struct cursor *body)
+{
+	return simpleperf_load_names(&file->simpleperf_names, body, false);
+}
+
+static bool load_simpleperf_protobuf(struct perch_file *file, struct cursor *body)
+{
+	return simpleperf_load_names(&file->simpleperf_names, body, true);
+}
+
 static bool load_extension(struct perch_file *file, struct cursor *body)
 {
 	return extension_load(file->session, body->next, cursor_left(body));
@@ -255,6 +265,8 @@ static feature_loader *const loaders[FEATURE_BITS] = {
 	[FEATURE_GROUP_DESC] = load_groups,
 	[FEATURE_CLOCK_DATA] = load_clock,
 	[FEATURE_SIMPLEPERF_META_INFO] = load_simpleperf_facts,
+	[FEATURE_SIMPLEPERF_FILE] = load_simpleperf_names,
+	[FEATURE_SIMPLEPERF_FILE2] = load_simpleperf_protobuf,
 	[EXTENSION_FEATURE_BIT] = load_extension,
 };
 

@@ -17,4 +17,5 @@ lib_sources += files(
   'reader.c',
   'stream.c',
   'unpack.c',
+  'simpleperf.c',
 )

@@ -139,6 +139,10 @@ static bool admit(struct perch_file *file, const struct perf_event_header *heade
 	}
 	if (UNLIKELY(record->kind == PERCH_RECORD_LOST) && absorb_loss_summary(file, record))
 		return false;
+	if (UNLIKELY(record->kind == PERCH_RECORD_MMAP) &&
+	    !simpleperf_apply_names(&file->simpleperf_names, session_modules(file->session),
+				    record))
+		return file_out_of_memory(file);
 	if (UNLIKELY(file->deferred.queue.first || awaits_callchain(record))) {
 		deferred_hold(&file->deferred, record);
 		return false;
@@ -234,6 +238,7 @@ static void file_close(void *source)
 	buffer_free(&file->early_names);
 	buffer_free(&file->early_groups);
 	buffer_free(&file->split_record);
+	simpleperf_free_names(&file->simpleperf_names);
 	array_for_each(name, &file->former_names)
 		free(*name);
 	array_free(&file->former_names);

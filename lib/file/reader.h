@@ -10,6 +10,7 @@
 #include "lib/file/deferred.h"
 #include "lib/file/input.h"
 #include "lib/file/order.h"
+#include "lib/file/simpleperf.h"
 #include "lib/session/source.h"
 
 #define MAX_EVENTS 16384
@@ -36,6 +37,7 @@ struct perch_file {
 	/* Features that name events which a pipe has yet to bring. */
 	struct buffer early_names, early_groups;
 	struct buffer split_record; /* the parts so far of one that simpleperf split */
+	struct simpleperf_names simpleperf_names;
 	ARRAY(char *) former_names; /* which users may still hold */
 	size_t announced_events, id_count, format_bytes;
 

@@ -25,4 +25,8 @@ bool name_log_take_all(struct name_log *log, struct buffer *block, size_t limit)
 /* Reads a block of either kind, in any order and any number of times. False if it is damaged. */
 bool stored_names_load(struct module_set *set, const void *block, size_t size);
 
+/* A name that another recorder stored in its own way. False when memory runs out. */
+bool stored_add_function(const struct perch_module *module, uint64_t start, uint64_t size,
+			 const char *name);
+
 #endif

@@ -140,10 +140,35 @@ static bool load_module(struct loader *loader)
 	return true;
 }
 
+static bool add_extent(struct arena *arena, struct stored_extents *extents, struct extent extent,
+		       const char *name)
+{
+	struct extent *copy = map_get(&extents->by_start, extent.start);
+
+	if (copy && copy->size == extent.size)
+		return true;
+	if (name[0] && !(extent.name = arena_strdup(arena, name)))
+		return false;
+	copy = arena_copy(arena, &extent, sizeof(extent));
+	return copy && map_put(&extents->by_start, extent.start, copy) &&
+	       ranges_add(&extents->ranges, extent.start, extent.size, copy);
+}
+
+bool stored_add_function(const struct perch_module *module, uint64_t start, uint64_t size,
+			 const char *name)
+{
+	struct module *owner = module_of(module);
+
+	if (!owner->stored && !(owner->stored = new_stored_module(owner->set, module->build_id)))
+		return false;
+	owner->version++;
+	return add_extent(&owner->set->arena, &owner->stored->functions,
+			  (struct extent){.start = start, .size = size, .label = start}, name);
+}
+
 static bool load_extent(struct loader *loader, struct stored_extents *extents, bool needs_name)
 {
-	struct extent extent = {read_step(loader, &loader->position.address)}, *copy;
-	struct arena *arena = &loader->set->arena;
+	struct extent extent = {read_step(loader, &loader->position.address)};
 	const char *name;
 
 	extent.size = cursor_uleb(&loader->block);
@@ -153,14 +178,7 @@ static bool load_extent(struct loader *loader, struct stored_extents *extents, b
 		read_step(loader, &extent.label);
 	if (loader->block.failed || (needs_name && !name[0]))
 		return false;
-	copy = map_get(&extents->by_start, extent.start);
-	if (copy && copy->size == extent.size)
-		return true;
-	if (name[0] && !(extent.name = arena_strdup(arena, name)))
-		return false;
-	copy = arena_copy(arena, &extent, sizeof(extent));
-	return copy && map_put(&extents->by_start, extent.start, copy) &&
-	       ranges_add(&extents->ranges, extent.start, extent.size, copy);
+	return add_extent(&loader->set->arena, extents, extent, name);
 }
 
 static bool load_segment(struct loader *loader)

@@ -1,0 +1,239 @@
+"""Every form and dialect of perf.data gives the same records, in time order."""
+
+import gzip
+import json
+import lzma
+import random
+import sys
+from pathlib import Path
+
+import perfdata
+import pytest
+from perfdata import CALLCHAIN, CONTEXT_DEFERRED, CONTEXT_KERNEL, USUAL, Recording, varied
+from support import perch, perch_json, run
+
+EVERYTHING = ["-F", "+uregs,+iregs", "--show-task-events", "--show-mmap-events",
+              "--show-switch-events", "--show-lost-events"]
+KERNEL_TEXT = 0xFFFFFFFF81000000
+
+
+def records(*argv, path="perf.data", **options):
+    done = perch("script", "-i", path, "--format", "json", *argv, text=False, **options)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def times(path="perf.data", **options):
+    return [record["time_ns"] for record in records("-F", "time", path=path, **options)]
+
+
+def one_event(**options):
+    recording = Recording()
+    recording.event("cycles", **options)
+    return recording
+
+
+def test_every_sample_field():
+    varied().write()
+    full, plain, trace = records("-F", "+uregs,+iregs")
+    assert full == {
+        "comm": "worker", "pid": 7, "tid": 9, "cpu": 0, "time_ns": 20, "mode": "user",
+        "event": "everything", "period": 1000, "ip": "0x1020", "exact_ip": False,
+        "symbol": "[unknown]", "module": "program", "module_offset": "0x20", "stack": ["[unknown]"],
+        "stack_complete": False, "address": "0xa0", "physical_address": "0xb0",
+        "data_source": "0x42", "weight": 77, "instruction_latency": 9, "data_page_size": 4096,
+        "code_page_size": 8192, "user_registers": {"SP": "0x7000", "IP": "0x1020"},
+        "interrupt_registers": {"SP": "0x7000", "IP": "0x1020"},
+        "branches": [{"from": "0x1010", "to": "0x1020", "mispredicted": True, "cycles": 300}],
+        "values": [{"event": "everything", "value": 5}, {"event": "cycles:pp", "value": 6}],
+    }
+    assert (plain["comm"], plain["module"], plain["module_offset"]) == ("child", "library", "0x2010")
+    assert (trace["event"], trace["trace"]) == ("demo:step", perfdata.TRACE_TEXT)
+
+
+@pytest.mark.parametrize("form", ["file_bytes", "pipe_bytes"])
+@pytest.mark.parametrize("writer", [
+    {"order": ">"}, {"order": ">", "long_size": 4}, {"order": ">", "old_magic": True},
+    {"old_magic": True}, {"attr_size": 104}, {"attr_size": 144}, {"attr_size": 400},
+], ids=str)
+def test_other_writers(writer, form):
+    varied().write("native.data")
+    Path("perf.data").write_bytes(getattr(varied(**writer), form)())
+    assert records(*EVERYTHING) == records(*EVERYTHING, path="native.data")
+    info = perch_json("info")
+    assert info["foreign_byte_order"] == (writer.get("order") == ">")
+    assert (info["hostname"], info["complete"], info["notes"]) == ("builder", True, [])
+    assert info["events"] == perch_json("info", "-i", "native.data")["events"]
+
+
+def test_perf_agrees_with_the_builder_on_big_endian():
+    recording = Recording(order=">")
+    recording.event("cycles")
+    recording.comm("demo", pid=5, tid=6)
+    recording.sample(0x1234, pid=5, tid=6, time=2_000_000, cpu=3)
+    recording.write()
+    fields = ["script", "-F", "comm,pid,tid,cpu,time,period,ip"]
+    assert perch(*fields).stdout == run("perf", *fields).stdout != ""
+
+
+@pytest.mark.parametrize("form", ["file_bytes", "pipe_bytes"])
+@pytest.mark.parametrize("wrap", [bytes, gzip.compress, lzma.compress, perfdata.zstd])
+def test_whole_file_compression_and_stdin(wrap, form):
+    expected = records(*EVERYTHING, path=varied().write("native.data"))
+    plain = getattr(varied(), form)()
+    data = wrap(plain[:500]) + wrap(plain[500:])
+    Path("perf.data").write_bytes(data)
+    assert records(*EVERYTHING) == records(*EVERYTHING, path="-", input=data) == expected
+    assert perch_json("info")["complete"]
+
+
+@pytest.mark.parametrize("kind", [81, 83])
+def test_records_straddle_compressed_records(kind):
+    recording, seeded = one_event(), random.Random(kind)
+    for time in range(1, 8000):
+        recording.sample(seeded.getrandbits(40), time=time)
+    recording.compress(kind, piece_size=777)
+    recording.write()
+    assert times() == list(range(1, 8000))
+    assert perch_json("info")["compression"] == "zstd"
+
+
+def rings(recording, count, length, padding=b""):
+    """The records of `count` rings that cover the same time."""
+    result = []
+    for ring in range(count):
+        for step in range(length):
+            recording.sample(time=1 + step * count + ring, raw=padding)
+        result.append(recording.take_records())
+    return result
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_directory_form(compressed):
+    recording, files = one_event(), []
+    for ring in rings(recording, 12, 50):
+        recording.records = ring
+        recording.round()
+        if compressed:
+            recording.compress()
+        files.append(recording.take_records())
+    recording.write_directory("perf.data", files)
+    assert times() == times("perf.data/data") == list(range(1, 601))
+    assert perch_json("info")["form"] == "directory"
+
+
+def test_directory_made_by_perf():
+    run("perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data", "--threads", "-e", "cpu-clock:u", "--",
+        sys.executable, "-c", "sum(range(3000000))")
+    assert len(times()) == len(run("perf", "script", "-F", "time").stdout.splitlines()) > 0
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("count", [3, 500])
+def test_large_file_without_rounds_is_sorted(count, order):
+    recording = Recording(order=order)
+    recording.event(fields=USUAL | perfdata.RAW)
+    recording.records = sum(rings(recording, count, 3000 // count, bytes(12000)), [])
+    recording.write()
+    assert times() == list(range(1, 3001))
+
+
+def test_records_cross_one_round_and_late_ones_are_counted():
+    recording = one_event(fields=USUAL | perfdata.RAW)
+    for group in ([10, 30], [20, 40], [50], [60] * 9, [5]):
+        for time in group:
+            recording.sample(time=time, raw=bytes(60000))
+        recording.round()
+    recording.write()
+    assert times()[:4] == [10, 20, 30, 40] and sorted(times())[0] == 5
+    assert perch_json("info")["late"] == 1
+
+
+def test_untimed_mappings_keep_their_place():
+    recording = one_event(sample_id_all=False)
+    for time, name in enumerate(["/no/first", "/no/second"], 1):
+        recording.mmap(name, 0x1000, 0x1000)
+        recording.sample(time=time)
+    recording.write()
+    assert [record["module"] for record in records()] == ["first", "second"]
+
+
+@pytest.mark.parametrize("fields", [perfdata.ID | perfdata.TIME, perfdata.ID | perfdata.ADDR
+                                    | perfdata.TIME | perfdata.TID | perfdata.IP | perfdata.CPU])
+def test_ids_without_identifier_and_names_for_unnamed_events(fields):
+    recording = Recording(attr_size=64)
+    events = [
+        recording.event(fields=fields, config=1, exclude_kernel=True, period=7),
+        recording.event(fields=fields, type=perfdata.CACHE, config=0x10002, precise_ip=1),
+        recording.event(fields=fields, type=perfdata.SOFTWARE, config=2),
+    ]
+    for time, event in enumerate(events, 1):
+        recording.sample(time=time, event=event)
+    recording.write()
+    assert [(record["event"], record["period"]) for record in records()] == [
+        ("instructions:u", 7), ("LLC-load-misses:p", 1000), ("page-faults", 1000)]
+
+
+def test_unknown_records_and_hardware_trace_are_skipped():
+    recording = one_event()
+    recording.add(40, bytes(16))
+    recording.add(70000, bytes(3))
+    recording.sample(time=2)
+    recording.records.append(recording.record(71, recording.words(300001, 0, 0, 0, 0)) + bytes(300001))
+    recording.sample(time=1)
+    recording.write()
+    info = perch_json("info")
+    assert (info["skipped_records"], info["skipped_bytes"], info["complete"]) == (2, 300001, True)
+    assert {"type": 70000, "name": None, "count": 1} in info["records"]
+    assert times() == [1, 2]
+
+
+@pytest.mark.parametrize("summary, lost", [(7, 9), (12, 14)])
+def test_loss_summaries_are_not_counted_twice(summary, lost):
+    recording = one_event(read_format=perfdata.FORMAT_LOST)
+    recording.lost(7, time=1)
+    recording.lost_samples(2, pid=1, time=2)
+    recording.lost_samples(summary)
+    recording.write()
+    assert perch_json("info")["lost"] == lost
+
+
+@pytest.mark.parametrize("filler", [1, 200])
+def test_deferred_callchains(filler):
+    recording = one_event(fields=USUAL | CALLCHAIN | perfdata.RAW)
+    recording.mmap("/no/program", 0x1000, 0x1000)
+    for time, cookie in [(1, 70), (2, 70), (3, 71)]:
+        recording.sample(KERNEL_TEXT, time=time, mode=perfdata.KERNEL,
+                         callchain=[CONTEXT_KERNEL, KERNEL_TEXT, CONTEXT_DEFERRED, cookie])
+    for _ in range(filler):
+        recording.sample(pid=2, time=4, raw=bytes(60000))
+    recording.deferred_callchain(70, [0x1100, 0x1200], time=5)
+    recording.write()
+    stacks = {record["time_ns"]: len(record["stack"]) for record in records("--pid", "1")}
+    assert stacks == {1: 3, 2: 3, 3: 1}
+    assert filler > 1 or times() == [1, 2, 3, 4]
+
+
+def test_the_mode_chooses_the_address_space():
+    for name in ("host", "guest"):
+        Path(name).write_text(f"{KERNEL_TEXT:x} T {name}_work\n{KERNEL_TEXT + 0x100:x} T _etext\n")
+    recording = one_event()
+    recording.mmap("/no/program", 0x1000, 0x1000)
+    for mode in range(6):
+        user = mode in (perfdata.USER, perfdata.GUEST_USER)
+        recording.sample(0x1008 if user else KERNEL_TEXT + 8, time=1 + mode, mode=mode, exact=user)
+    recording.write()
+    seen = {sample["mode"]: sample for sample in records("--kallsyms=host", "--guest-kallsyms=guest")}
+    assert {mode: sample["symbol"] for mode, sample in seen.items() if "[" not in sample["symbol"]} == {
+        "kernel": "host_work", "guest_kernel": "guest_work"}
+    assert [mode for mode, sample in seen.items() if sample["module"] == "program"] == ["user"]
+    assert "_work" not in records("--kallsyms=host")[perfdata.GUEST_KERNEL]["symbol"]
+    info = perch_json("info")
+    assert info["cpumodes"] == dict.fromkeys(seen, 1) and len(seen) == 6 and info["exact_ip"] == 2
+
+
+def test_simpleperf_names():
+    perfdata.from_simpleperf().write()
+    assert [(record["event"], record["symbol"]) for record in records()] == [
+        ("cpu-cycles", "old_way"), ("cpu-cycles", "new_way")]
+    info = perch_json("info")
+    assert (info["recorder"], info["skipped_records"]) == ("simpleperf 1.2", 0)
