@@ -85,14 +85,15 @@ struct image *try_own_vdso(struct wanted *wanted)
 
 const char *trouble_text(enum trouble trouble)
 {
-	static const char *const texts[] = {
-		[TROUBLE_MISSING] = "was not found; give --symfs, or set DEBUGINFOD_URLS",
-		[TROUBLE_DIFFERS] =
-			"has changed since it was recorded (its build id or contents differ); give "
-			"--symfs with the original, or record again",
-		[TROUBLE_UNREADABLE] = "may not be read by this user; run with sudo",
-		[TROUBLE_NOT_ELF] = "is not an ELF file",
-	};
-
-	return texts[trouble];
+	switch (trouble) {
+	case TROUBLE_DIFFERS:
+		return "has changed since it was recorded (its build id or contents differ); give "
+		       "--symfs with the original, or record again";
+	case TROUBLE_UNREADABLE:
+		return "may not be read by this user; run with sudo";
+	case TROUBLE_NOT_ELF:
+		return "is not an ELF file";
+	default:
+		return "was not found; give --symfs, or set DEBUGINFOD_URLS";
+	}
 }

@@ -101,7 +101,7 @@ static void hide_unused_sections(const struct image *image)
 
 struct debug_info *debug_info_open(const struct image *image, const struct search *search)
 {
-	struct debug_info *info = image_has_dwarf(image) ? calloc(1, sizeof(*info)) : NULL;
+	struct debug_info *info = image->has_dwarf ? calloc(1, sizeof(*info)) : NULL;
 
 	if (!info)
 		return NULL;

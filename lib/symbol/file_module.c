@@ -148,9 +148,8 @@ static struct object *object_with_debug_file(struct file_module *file)
 {
 	struct object *object = file_object(file);
 
-	return object && (object_debug_image(object) || image_has_dwarf(object_image(object)))
-		       ? object
-		       : NULL;
+	return object && (object_debug_image(object) || object_image(object)->has_dwarf) ? object
+											 : NULL;
 }
 
 static bool find_function(struct module *module, const struct location *location,
@@ -160,6 +159,8 @@ static bool find_function(struct module *module, const struct location *location
 	uint64_t offset = location->public.offset;
 	struct extent better;
 
+	if (stored_as_unknown(module->stored, offset))
+		return function_in(object_with_debug_file(file), offset, function);
 	if (!stored_function(module->stored, offset, function))
 		return function_in(module->stored ? file_object(file) : need_object(file), offset,
 				   function);

@@ -75,14 +75,6 @@ struct cursor image_section_bytes(const struct image *image, const char *name, G
 	return image_bytes(image, header->sh_offset, header->sh_size);
 }
 
-bool image_has_dwarf(const struct image *image)
-{
-	GElf_Shdr header;
-
-	return image_section(image, ".debug_info", &header) ||
-	       image_section(image, ".zdebug_info", &header);
-}
-
 uint64_t image_base(const struct image *image)
 {
 	const struct segment *first = image->segments.items;
@@ -95,6 +87,8 @@ static bool read_layout(struct image *image)
 	GElf_Shdr section;
 	GElf_Phdr header;
 
+	image->has_dwarf = image_section(image, ".debug_info", &section) ||
+			   image_section(image, ".zdebug_info", &section);
 	image->build_id =
 		build_id_from_notes(image_section_bytes(image, ".note.gnu.build-id", &section));
 	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {

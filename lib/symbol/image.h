@@ -28,7 +28,7 @@ struct image {
 	GElf_Ehdr header;
 	uint8_t *bytes;
 	size_t size;
-	bool mapped;
+	bool mapped, has_dwarf;
 	char *path; /* NULL if it came from memory */
 	struct stat status;
 	struct build_id build_id;
@@ -59,7 +59,6 @@ struct cursor image_section_bytes(const struct image *image, const char *name, G
 
 struct cursor image_bytes(const struct image *image, uint64_t offset, uint64_t size);
 uint64_t image_read_word(const struct image *image, struct cursor *cursor);
-bool image_has_dwarf(const struct image *image);
 
 /* The small symbol file that some distributions compress into a binary, or NULL. */
 struct image *image_open_mini_debug_info(const struct image *image);

@@ -99,6 +99,10 @@ static void queue_location(struct name_log *log, const struct location *location
 	if (module->operations->function(module, location, &function.extent)) {
 		function.address = function.extent.start;
 		queue_once(log, function, function.extent.size);
+	} else if (file_object(file_of(&module->public))) {
+		function.address = line.address;
+		function.extent = (struct extent){.start = line.address};
+		queue_once(log, function, 0);
 	}
 	if (log->taking_all && module->operations->source &&
 	    !(log->is_brief && module_has_packaged_debug_data(module)) &&

@@ -65,7 +65,7 @@ const struct image *object_image(const struct object *object)
 
 const struct image *object_debug_image(struct object *object)
 {
-	if (first_time(&object->sought_debug_image) && !image_has_dwarf(object->image))
+	if (first_time(&object->sought_debug_image) && !object->image->has_dwarf)
 		object->debug_image = search_debug_file(&object->search, object->image);
 	return object->debug_image;
 }

@@ -2,6 +2,7 @@
  * A block of stored names is a version byte and then items, each a tag byte and its fields.
  * Numbers are ULEB128. A "step" is the difference from the same field of the module's item before,
  * with its sign in the lowest bit. Texts and scopes are numbered from 1 in each block; 0 is none.
+ * A function with no size and no name marks an address that the recorder could not name.
  */
 #ifndef LIB_SYMBOL_STORED_FORMAT_H
 #define LIB_SYMBOL_STORED_FORMAT_H

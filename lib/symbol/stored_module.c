@@ -40,6 +40,13 @@ bool stored_function(struct stored_module *stored, uint64_t offset, struct exten
 	return stored && find_extent(&stored->functions, offset, function);
 }
 
+bool stored_as_unknown(const struct stored_module *stored, uint64_t offset)
+{
+	const struct extent *extent = stored ? map_get(&stored->functions.by_start, offset) : NULL;
+
+	return extent && !extent->size && !extent->name;
+}
+
 bool stored_variable(struct stored_module *stored, uint64_t address, struct extent *variable)
 {
 	return stored && find_extent(&stored->variables, address, variable);
@@ -159,7 +166,8 @@ bool stored_add_function(const struct perch_module *module, uint64_t start, uint
 {
 	struct module *owner = module_of(module);
 
-	if (!owner->stored && !(owner->stored = new_stored_module(owner->set, module->build_id)))
+	if (!owner->stored &&
+	    !(owner->stored = new_stored_module(owner->set, module->build_id, owner->keys->text)))
 		return false;
 	owner->version++;
 	return add_extent(&owner->set->arena, &owner->stored->functions,

@@ -23,6 +23,10 @@ struct stored_module {
 };
 
 bool stored_function(struct stored_module *stored, uint64_t offset, struct extent *function);
+
+/* Whether the recorder had the binary, and found no function there. */
+bool stored_as_unknown(const struct stored_module *stored, uint64_t offset);
+
 bool stored_variable(struct stored_module *stored, uint64_t address, struct extent *variable);
 bool stored_source(const struct stored_module *stored, uint64_t offset, struct source_place *place);
 void stored_module_release(struct stored_module *stored);

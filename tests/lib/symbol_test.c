@@ -360,7 +360,7 @@ TEST(a_perf_map_may_grow_and_later_entries_win)
 	module_set_free(fixture.set);
 }
 
-static long probed_variable[4];
+static volatile long probed_variable[4];
 
 static const struct perch_symbol *find_one(struct perch_binary *binary, const char *pattern)
 {
@@ -384,6 +384,34 @@ TEST(a_binary_finds_functions_and_variables)
 	assert_int_equal(variable->offset, 0);
 	assert_non_null(strstr(variable->file, "symbol_test.c"));
 	assert_null(perch_binary_find(binary, "no_such_name", NULL)[0]);
+	perch_binary_close(binary);
+}
+
+static inline __attribute__((always_inline)) void only_inlined(void)
+{
+	/* A USDT marker, as <sys/sdt.h> would write it. */
+	__asm__ volatile("990: nop\n"
+			 ".pushsection .note.stapsdt, \"\", %note\n"
+			 ".balign 4\n"
+			 ".4byte 8, 992f - 991f, 3\n"
+			 ".asciz \"stapsdt\"\n"
+			 "991: .8byte 990b, 0, 0\n"
+			 ".asciz \"perch\", \"mark\", \"\"\n"
+			 "992: .balign 4\n"
+			 ".popsection");
+	probed_variable[0]++;
+}
+
+TEST(a_binary_finds_markers_and_inlined_functions)
+{
+	struct perch_binary *binary = perch_binary_open("/proc/self/exe", NULL);
+	const struct perch_symbol *host = find_one(binary, __func__);
+	const struct perch_symbol *marker = find_one(binary, "perch:mark");
+
+	only_inlined();
+	assert_int_equal(marker->kind, PERCH_SYMBOL_MARKER);
+	assert_in_range(marker->offset, host->offset, host->offset + host->size);
+	assert_int_equal(find_one(binary, "only_inlined")->kind, PERCH_SYMBOL_INLINED);
 	perch_binary_close(binary);
 }
 
