@@ -255,7 +255,7 @@ bool perch_writer_add(struct perch_writer *writer, struct perch_error **error)
 			    "cannot write a record of %s: that event is newer than the writer; "
 			    "add every event first",
 			    event->name);
-	if (current->record.kind == PERCH_RECORD_SAMPLE)
+	if (event && current->record.kind == PERCH_RECORD_SAMPLE)
 		add_sample(writer, current);
 	else
 		store_sideband(&writer->events, &writer->batch, &current->record);

@@ -98,6 +98,11 @@ def test_a_switch_is_no_exit():
 
 
 @needs_root
+def test_a_loop_through_the_first_instruction_is_one_call():
+    assert counts(trace("loop", "count_down")["count_down"]) == (10, 10)
+
+
+@needs_root
 def test_names_as_people_write_them():
     assert trace("methods", "shop::Cart::add(int)")["shop::Cart::add"]["calls"] == 3
     trace("methods", "shop::Cart::add")

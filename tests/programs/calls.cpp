@@ -91,6 +91,13 @@ KEEP long choose(int i)
 	}
 }
 
+// Its first instruction is the head of its loop.
+KEEP void count_down()
+{
+	while (--sink > 0) {
+	}
+}
+
 static inline __attribute__((always_inline)) void only_inlined(int i)
 {
 	sink = sink * 3 + i;
@@ -143,6 +150,8 @@ static void step(const char *what, int i)
 		dispatch(nap, 2000);
 	else if (!strcmp(what, "switch"))
 		only_inlined(choose(i));
+	else if (!strcmp(what, "loop"))
+		sink = 5, count_down();
 	else if (!strcmp(what, "methods"))
 		i < 3 ? cart.add(i) : cart.add(what);
 }

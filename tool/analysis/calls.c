@@ -36,7 +36,8 @@ struct open_call {
 
 struct thread_calls {
 	ARRAY(struct open_call) open;
-	id_list innermost; /* for each function, the position + 1 of its latest open call */
+	uint64_t restart_pointer; /* the stack pointer of the last hit, if that was a restart */
+	id_list innermost;	  /* for each function, the position + 1 of its latest open call */
 };
 
 struct calls {
@@ -180,11 +181,9 @@ static const struct open_call *make_room(const struct calls *calls, struct threa
 	while ((open = innermost(thread)) && open->stack_pointer == new->stack_pointer) {
 		const struct traced_function *function =
 			&calls->set->functions.items[open->call.function];
-		bool can_jump_here = open->call.function == new->call.function
-					     ? function->jumps_to_entry
-					     : function->has_tail_calls;
 
-		if (can_jump_here && open->return_address == new->return_address)
+		if (function->has_tail_calls && open->call.function != new->call.function &&
+		    open->return_address == new->return_address)
 			return open;
 		abandon(thread);
 	}
@@ -213,8 +212,7 @@ static struct perch_stack kernel_stack(struct calls *calls, const struct traced_
 				    whole->addresses + skip, whole->locations + skip, whole->end};
 }
 
-/* False if this is not a new call, but a loop that goes back to the first instruction. */
-static bool place_user_call(struct calls *calls, struct thread_calls *thread,
+static void place_user_call(struct calls *calls, struct thread_calls *thread,
 			    const struct perch_record *record, struct open_call *new)
 {
 	const struct open_call *jumper;
@@ -222,14 +220,11 @@ static bool place_user_call(struct calls *calls, struct thread_calls *thread,
 	new->stack_pointer = register_value(record->sample, STACK_POINTER_MASK);
 	new->return_address = return_address(record->sample);
 	jumper = new->stack_pointer ? make_room(calls, thread, new) : NULL;
-	if (jumper && jumper->call.function == new->call.function)
-		return false;
 	new->call.caller = jumper ? calls->set->functions.items[jumper->call.function].name
 				  : user_caller(record->process, new->return_address);
 	if (calls->with_stacks)
 		new->call.stack =
 			import_stack(calls->importer, perch_session_stack(calls->session));
-	return true;
 }
 
 static void place_kernel_call(struct calls *calls, struct open_call *new)
@@ -256,8 +251,8 @@ static void enter(struct calls *calls, struct thread_calls *thread,
 
 	if (function->in_kernel)
 		place_kernel_call(calls, &new);
-	else if (!place_user_call(calls, thread, record, &new))
-		return;
+	else
+		place_user_call(calls, thread, record, &new);
 	function->calls++;
 	count_caller(function, new.call.caller);
 	new.call.depth = thread->open.count;
@@ -282,8 +277,10 @@ static void add_hit(struct calls *calls, const struct perch_record *record)
 	uint64_t stack_pointer = register_value(record->sample, STACK_POINTER_MASK);
 
 	must(array_extend(&thread->innermost, calls->set->functions.count));
-	if (probe.roles & PROBE_ENTRY)
+	if ((probe.roles & PROBE_ENTRY) &&
+	    (!stack_pointer || stack_pointer != thread->restart_pointer))
 		enter(calls, thread, record, probe.function);
+	thread->restart_pointer = probe.roles & PROBE_RESTART ? stack_pointer : 0;
 	if (probe.roles & PROBE_EXIT)
 		leave_user(calls, thread, stack_pointer, record->time_ns,
 			   probe.roles & PROBE_EARLY_EXIT);
@@ -316,7 +313,7 @@ static void count_lost_calls(struct calls *calls)
 		struct traced_function *function = &calls->set->functions.items[probe.function];
 		uint64_t count;
 
-		if ((probe.roles & PROBE_ENTRY) && !function->jumps_to_entry &&
+		if ((probe.roles & PROBE_ENTRY) && !function->restarts &&
 		    perch_event_count(perch_session_event(calls->session, i), &count, NULL))
 			function->calls = MAX(function->calls, count);
 	}

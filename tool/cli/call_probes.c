@@ -89,11 +89,17 @@ static bool probe_user_entry(struct placer *placer, struct match match)
 
 static bool probe_exits(struct placer *placer, const struct exits *exits, uint32_t index)
 {
-	array_for_each(exit, &exits->list) {
-		struct call_probe probe = {index,
-					   PROBE_EXIT | (exit->is_early ? PROBE_EARLY_EXIT : 0)};
+	static const unsigned roles[] = {
+		[EXIT_RETURN] = PROBE_EXIT,
+		[EXIT_EARLY] = PROBE_EXIT | PROBE_EARLY_EXIT,
+		[EXIT_RESTART] = PROBE_RESTART,
+	};
 
-		if (!add_uprobe(placer, exit->file, exit->offset, probe))
+	array_for_each(exit, &exits->list) {
+		placer->set->functions.items[index].restarts |= exit->kind == EXIT_RESTART;
+		if ((exit->kind == EXIT_RESTART || !placer->options.return_probes) &&
+		    !add_uprobe(placer, exit->file, exit->offset,
+				(struct call_probe){index, roles[exit->kind]}))
 			return false;
 	}
 	return true;
@@ -109,11 +115,10 @@ static void probe_user_returns(struct placer *placer, struct exit_finder *finder
 	perch_error_free(placer->error);
 	placer->error = NULL;
 	function->has_tail_calls = exits.has_tail_calls;
-	function->jumps_to_entry = exits.jumps_to_entry;
-	function->is_timed = placer->options.return_probes
-				     ? add_uprobe(placer, match.file, match.symbol->offset,
-						  (struct call_probe){index, PROBE_RETURNED})
-				     : found && probe_exits(placer, &exits, index);
+	function->is_timed = found && probe_exits(placer, &exits, index);
+	if (placer->options.return_probes)
+		function->is_timed = add_uprobe(placer, match.file, match.symbol->offset,
+						(struct call_probe){index, PROBE_RETURNED});
 	if (!function->is_timed)
 		note_trouble(placer, function->name, "is counted but not timed");
 	array_free(&exits.list);

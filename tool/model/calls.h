@@ -15,7 +15,7 @@ struct traced_function {
 	bool in_kernel;
 	bool is_timed;	     /* its returns are probed */
 	bool has_tail_calls; /* so another function may start in its place on the stack */
-	bool jumps_to_entry;
+	bool restarts;	     /* its first instruction may run many times in one call */
 
 	uint64_t calls;
 	uint64_t early_ends; /* calls whose time stops at a jump that could not be followed */
@@ -37,6 +37,7 @@ enum {
 	PROBE_EXIT = 2,	      /* an instruction at which any function may end */
 	PROBE_EARLY_EXIT = 4, /* with PROBE_EXIT: see early_ends */
 	PROBE_RETURNED = 8,   /* one of the kernel's return probes */
+	PROBE_RESTART = 16,   /* a jump, perhaps not taken, back to the function's entry */
 };
 
 struct traced_call {

@@ -170,13 +170,13 @@ static const char *slot_name(Elf *elf, uint64_t slot)
 }
 
 static void add_exit(struct search *search, const struct code_file *file, uint64_t address,
-		     bool is_early)
+		     enum exit_kind kind)
 {
 	struct code code = code_at(file, address);
 
 	if (code.size)
 		must(array_push(&search->exits->list,
-				(struct function_exit){file->file, code.offset, is_early}));
+				(struct function_exit){file->file, code.offset, kind}));
 }
 
 /* False if it cannot be followed. */
@@ -214,6 +214,9 @@ static bool follow_jump(struct search *search, struct code_file *file, uint64_t 
 	struct instruction first = instruction_at(file, target);
 	const struct match *function = function_at(file, target);
 
+	if (!function ||
+	    (function->symbol->address == target && !is_fragment(function->symbol->linkage_name)))
+		search->exits->has_tail_calls = true;
 	if (function)
 		return reach(search, *function);
 	if (first.flow == FLOW_LANDING)
@@ -228,20 +231,20 @@ static void note_instruction(struct search *search, struct match function, uint6
 	const struct match *origin = &search->reached.items[0];
 	bool jumps = instruction.flow == FLOW_JUMP;
 
-	if (jumps && function.file == origin->file && instruction.target == origin->symbol->address)
-		search->exits->jumps_to_entry = true;
-	if (instruction.flow == FLOW_RETURN) {
-		add_exit(search, file, address, false);
+	if (jumps && function.symbol == origin->symbol &&
+	    instruction.target == origin->symbol->address) {
+		add_exit(search, file, address, EXIT_RESTART);
+	} else if (instruction.flow == FLOW_RETURN) {
+		add_exit(search, file, address, EXIT_RETURN);
 	} else if (jumps &&
 		   instruction.target - function.symbol->address >= function.symbol->size) {
-		search->exits->has_tail_calls = true;
 		if (!follow_jump(search, file, instruction.target))
-			add_exit(search, file, instruction.target, true);
+			add_exit(search, file, instruction.target, EXIT_EARLY);
 	} else if (instruction.flow == FLOW_SLOT_JUMP || instruction.flow == FLOW_COMPUTED_JUMP) {
 		search->exits->has_tail_calls = true;
 		if (instruction.flow != FLOW_SLOT_JUMP ||
 		    !follow_slot(search, file, instruction.target))
-			add_exit(search, file, address, true);
+			add_exit(search, file, address, EXIT_EARLY);
 	}
 }
 
@@ -304,7 +307,8 @@ bool find_exits(struct exit_finder *finder, struct match function, struct exits 
 		struct match next = search.reached.items[i];
 
 		if (!sweep(&search, next))
-			add_exit(&search, code_file(finder, next.file), next.symbol->address, true);
+			add_exit(&search, code_file(finder, next.file), next.symbol->address,
+				 EXIT_EARLY);
 	}
 	array_free(&search.reached);
 	return found;

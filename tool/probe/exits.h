@@ -8,16 +8,21 @@
 
 #include "tool/probe/image.h"
 
+enum exit_kind {
+	EXIT_RETURN,
+	EXIT_EARLY,   /* a jump to code that could not be followed */
+	EXIT_RESTART, /* a jump back to the first instruction, which then begins no new call */
+};
+
 struct function_exit {
 	struct image_file *file;
 	uint64_t offset;
-	bool is_early; /* not a return, but a jump to code that could not be followed */
+	enum exit_kind kind;
 };
 
 struct exits {
 	ARRAY(struct function_exit) list; /* with those of the functions that it tail-calls */
 	bool has_tail_calls;
-	bool jumps_to_entry; /* so its first instruction may run many times in one call */
 };
 
 struct exit_finder *exit_finder_new(const struct image *image);

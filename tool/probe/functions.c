@@ -15,12 +15,6 @@ bool is_kernel_name(struct scoped_name name)
 	return name.scope && strcmp(name.scope, "kernel") == 0;
 }
 
-/* Code that the compiler moved out of a function. It is jumped to, not called. */
-static bool is_fragment(const char *linkage_name)
-{
-	return strstr(linkage_name, ".cold");
-}
-
 static void check_limit(const char *pattern, size_t matched, size_t chosen, size_t limit)
 {
 	if (matched + chosen > limit)
