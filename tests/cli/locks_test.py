@@ -20,6 +20,10 @@ def awaited_in(locks, function):
     return [lock for lock in locks if share(lock["waiters"], function, lock)]
 
 
+def names_awaited_in(locks, function):
+    return {lock["name"] for lock in awaited_in(locks, function)}
+
+
 def check_sums(lock):
     assert sum(part["wait_ns"] for part in lock["waiters"]) == lock["wait_ns"]
     assert sum(part["wait_ns"] for part in lock["blame"]) + lock["unblamed_ns"] == lock["wait_ns"]
@@ -52,7 +56,8 @@ def check_convoy(measured_ns, holder, waiter):
 
 @needs_root
 def test_convoy_is_blamed_on_its_cause():
-    worst = check_convoy(record_wall(program("convoy.c"))["db_lock"], "slow_compact", "handle_request")
+    measured = record_wall(program("convoy.c"))["db_lock"]
+    worst = check_convoy(measured, "slow_compact", "handle_request")
     assert worst["name"] == "db_lock"
     text = perch("locks").stdout
     assert text.index("db_lock") < text.index("slow_compact") and "pool_wakeup" not in text
@@ -60,7 +65,7 @@ def test_convoy_is_blamed_on_its_cause():
     assert (row["name"], int(row["wait_ns"])) == ("db_lock", worst["wait_ns"])
     assert time_in(folded(command="locks"), "db_lock") == approx(worst["wait_ns"], rel=0.001)
     blamed = time_in(folded("--blame", command="locks"), "db_lock", "slow_compact")
-    assert blamed / worst["wait_ns"] == approx(share(worst["blame"], "slow_compact", worst), rel=0.001)
+    assert blamed == approx(worst["blame"][0]["wait_ns"], rel=0.001)
     halves = [perch_json("locks", "--time", half)["locks"][0] for half in (",50%", "50%,")]
     assert sum(half["wait_ns"] for half in halves) == approx(worst["wait_ns"], rel=0.001)
     assert "idler" not in {stack[0] for stack, _ in folded("--hide-idle")}
@@ -122,9 +127,8 @@ def test_every_kind_of_wait(ordinary):
     if has_waitv:
         check_duration(locks, "await_vector", measured["vector"]["wait_ns"])
     if not ordinary:
-        names = {scene: {lock["name"] for lock in awaited_in(locks, f"await_{scene}")} for scene in measured}
-        assert names["requeue"] == {"requeue_from", "requeue_to"}
-        assert names["vector"] == {"vector_second"} or not has_waitv
+        assert names_awaited_in(locks, "await_requeue") == {"requeue_from", "requeue_to"}
+        assert names_awaited_in(locks, "await_vector") == {"vector_second"} or not has_waitv
         assert not awaited_in(locks, "await_guard")[0]["idle"]
 
 
@@ -132,7 +136,8 @@ def test_kinds_need_no_debug_symbols_of_the_c_library(tmp_path):
     """A copy of it without a build id has only its exported names."""
     lines = run("ldd", program("lock_kinds.c")).stdout.splitlines()
     library = next(line.split()[2] for line in lines if "libc.so" in line)
-    run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", library, tmp_path / "libc.so.6")
+    copy = tmp_path / "libc.so.6"
+    run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", library, copy)
     record_wall("env", f"LD_LIBRARY_PATH={tmp_path}", program("lock_kinds.c"))
     locks = perch_json("locks", "--all")["locks"]
     for scene, (kind, _, _) in SCENES.items():

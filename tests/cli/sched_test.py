@@ -8,7 +8,6 @@ import random
 
 import perfdata
 import pytest
-from pytest import approx
 from support import needs_root, perch, perch_json, program, run
 from waiting import either_user, note_keys
 
@@ -49,12 +48,14 @@ def stolen_ns():
 
 def perf_record(*arguments, prefix=()):
     environment = {**os.environ, "HOME": os.getcwd()}
-    return run(*prefix, "perf", "record", "--no-bpf-event", "-N", *arguments, env=environment).stdout
+    perf = "perf", "record", "--no-bpf-event", "-N", "-o", "perf.data"
+    return run(*prefix, *perf, *arguments, env=environment).stdout
 
 
 @either_user
 def test_rivals_agree_with_their_own_clocks(ordinary):
-    printed = perch("sched", "-o", "sched.json", "--", program("rivals.c"), ordinary=ordinary).stdout
+    rivals = program("rivals.c")
+    printed = perch("sched", "-o", "sched.json", "--", rivals, ordinary=ordinary).stdout
     with open("sched.json") as file:
         result = json.load(file)
     check_rivals(printed, result)
@@ -84,7 +85,8 @@ def test_departures_alone_leave_times_unknown(event):
 def test_history_says_why_and_who():
     perch("record", "--wall", "--", "sh", "-c", "sleep 0.05; true")
     stints = perch_json("sched")["stints"]
-    asleep = next(i for i, stint in enumerate(stints) if stint["syscall"] == "clock_nanosleep" and stint["left"] == "blocked")
+    reasons = [(stint["left"], stint["syscall"]) for stint in stints]
+    asleep = reasons.index(("blocked", "clock_nanosleep"))
     woken = next(stint for stint in stints[asleep + 1:] if stint["comm"] == "sleep")
     assert woken["waker"] == "interrupt"
     assert woken["away_ns"] - woken["delay_ns"] > 25 * 10**6
@@ -95,12 +97,21 @@ def test_history_says_why_and_who():
     assert json.loads(perch("sched", "--format", "trace-event").stdout)["traceEvents"]
 
 
+class SwitchRecording(perfdata.Recording):
+    """Its events have the context_switch flag."""
+
+    def attr(self, event):
+        attr = bytearray(super().attr(event))
+        attr[43] |= 4
+        return bytes(attr)
+
+
 class Machine:
     """Schedules threads at random on two CPUs, records that, and keeps the true accounts."""
 
     def __init__(self, seed, source, lossy=False):
         self.random, self.source, self.lossy = random.Random(seed), source, lossy
-        self.file = file = perfdata.Recording()
+        self.file = file = SwitchRecording() if source == "switch records" else perfdata.Recording()
         file.features[4] = file.text("6.1.0")
         if source == "tracepoints":
             self.switch_event = file.tracepoint("sched:sched_switch", [
@@ -111,9 +122,11 @@ class Machine:
             self.wake_event = file.tracepoint(
                 "sched:sched_waking", [("char comm[16]", 8, 16, 0), ("pid_t pid", 24, 4, 1)], '""'
             )
-            self.switch_event.name, self.wake_event.name = "sched:sched_switch", "sched:sched_waking"
+            self.switch_event.name = "sched:sched_switch"
+            self.wake_event.name = "sched:sched_waking"
         else:
-            file.event("event", type=perfdata.SOFTWARE, config=3 if source == SOURCES[2] else 9, period=1)
+            config = 3 if source == "context-switches" else 9
+            file.event("event", type=perfdata.SOFTWARE, config=config, period=1)
         self.now, self.running, self.states = 1000, [0, 0], {}
         self.truth = collections.defaultdict(collections.Counter)
         self.deaf = [False, False]
@@ -158,10 +171,12 @@ class Machine:
         return self.random.choice([tid for tid in self.states if self.states[tid] == state] or [0])
 
     def step(self):
-        elapsed, cpu, lot = self.random.randrange(1, 5000), self.random.randrange(2), self.random.random()
+        elapsed, cpu = self.random.randrange(1, 5000), self.random.randrange(2)
+        lot = self.random.random()
         self.now += elapsed
         for tid, state in self.states.items():
-            unseen = state == "runqueue_ns" and self.truth[tid]["woken"] and self.source != "tracepoints"
+            woken = state == "runqueue_ns" and self.truth[tid]["woken"]
+            unseen = woken and self.source != "tracepoints"
             self.truth[tid]["blocked_ns" if unseen else state] += elapsed
         if lot < 0.02 and not self.deaf[cpu]:
             tid = 100 + len(self.states)
@@ -202,7 +217,8 @@ def test_simulated_schedules_are_exact(seed, source):
     for tid, thread in threads.items():
         truth = machine.truth[tid]
         known = STATES[:1] if source == "context-switches" else STATES
-        assert [thread[key] for key in STATES] == [truth[key] if key in known else None for key in STATES]
+        for key in STATES:
+            assert thread[key] == (truth[key] if key in known else None)
         assert thread["switches"] == truth["switches"]
 
 
@@ -213,7 +229,7 @@ def test_losses_become_unknown_time(seed, source):
     threads = machine.result()
     assert sum(thread["unknown_ns"] for thread in threads.values()) > 0
     for tid, thread in threads.items():
-        assert thread["lifetime_ns"] == approx(sum(machine.truth[tid][key] for key in STATES), abs=0)
+        assert thread["lifetime_ns"] == sum(machine.truth[tid][key] for key in STATES)
     measured = sum(thread["run_ns"] for thread in threads.values())
     assert measured <= sum(truth["run_ns"] for truth in machine.truth.values())
 
