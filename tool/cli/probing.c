@@ -1,5 +1,6 @@
 #include "tool/cli/probing.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tool/base/fatal.h"
@@ -12,10 +13,13 @@
  */
 #define ROOT_STACK_BYTES 16384
 #define USER_STACK_BYTES 3072
+#define SMALL_RING_STACK_BYTES 256
+#define SMALL_RING_LOCK_LIMIT (4 << 20)
 
 const struct option_spec probing_option_specs[] = {
 	{0, "stack-size", "SIZE", OPTION_BYTES, offsetof(struct probing_options, stack_bytes),
-	 "the stack to copy at each hit (default 16K for root, else 3K); more gives deeper stacks, "
+	 "the stack to copy at each hit (default 16K for root, else 3K or less); more gives deeper "
+	 "stacks, "
 	 "less loses fewer hits"},
 	{'m', "mmap-pages", "SIZE", OPTION_TEXT, offsetof(struct probing_options, ring_size),
 	 "each ring, in pages or as a size such as 64M"},
@@ -71,6 +75,19 @@ static void open_capture(struct probing *probing, const struct perch_target_opti
 		die_error(error);
 }
 
+static uint32_t choose_stack_bytes(uint64_t given)
+{
+	struct rlimit locked;
+
+	if (given)
+		return (uint32_t)MIN(given, UINT16_MAX);
+	if (geteuid() == 0)
+		return ROOT_STACK_BYTES;
+	if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < SMALL_RING_LOCK_LIMIT)
+		return SMALL_RING_STACK_BYTES;
+	return USER_STACK_BYTES;
+}
+
 void probing_start(struct probing *probing, const struct probing_options *options,
 		   const struct arguments *arguments)
 {
@@ -78,10 +95,7 @@ void probing_start(struct probing *probing, const struct probing_options *option
 	struct perch_target_options target;
 	pid_t held;
 
-	probing->stack_bytes = options->stack_bytes
-				       ? (uint32_t)MIN(options->stack_bytes, UINT16_MAX)
-			       : geteuid() == 0 ? ROOT_STACK_BYTES
-						: USER_STACK_BYTES;
+	probing->stack_bytes = choose_stack_bytes(options->stack_bytes);
 	probing->format = output_format(&options->output, profile_output_option_specs);
 	probing->profile.keep_timeline = format_needs_timeline(probing->format);
 	probing->run = run_new(&options->target, arguments);
