@@ -186,9 +186,31 @@ static bool names_many(const char *name)
 	return strcspn(name, "*?[") < strcspn(name, "(<") && !strstr(name, "operator");
 }
 
-static bool add_functions(const struct probe *probe, const char *written, const char *name,
-			  uint64_t offset, const symbol_list *sites)
+/* Of the versions of one library function, a name means the one that programs link to today. */
+static void prefer_default_version(symbol_list *sites)
 {
+	const struct perch_symbol *chosen = NULL;
+
+	array_for_each(site, sites) {
+		if (!strchr((*site)->linkage_name, '@'))
+			return;
+		if (!strstr((*site)->linkage_name, "@@"))
+			continue;
+		if (chosen)
+			return;
+		chosen = *site;
+	}
+	if (chosen) {
+		sites->items[0] = chosen;
+		sites->count = 1;
+	}
+}
+
+static bool add_functions(const struct probe *probe, const char *written, const char *name,
+			  uint64_t offset, symbol_list *sites)
+{
+	if (!names_many(name))
+		prefer_default_version(sites);
 	if (sites->count > 1 && !names_many(name))
 		return fail_ambiguous(probe, name, sites);
 	array_for_each(site, sites) {

@@ -178,18 +178,33 @@ static bool is_core_event(const struct spec *spec)
 	       (spec->attr.perf.type < PERF_TYPE_MAX || spec->cpus);
 }
 
+static bool lacks_controller(struct open_place place)
+{
+	struct perf_event_attr attr = {.size = sizeof(attr),
+				       .type = PERF_TYPE_SOFTWARE,
+				       .config = PERF_COUNT_SW_DUMMY,
+				       .disabled = 1};
+	int fd = sys_perf_event_open(&attr, place.cgroup_fd, place.cpu, -1, PERF_FLAG_PID_CGROUP);
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0 && errno == ENOENT;
+}
+
 static bool explain_absence(const struct refusal *refusal)
 {
 	const char *text = "this kernel or processor does not have it; see perch list";
 
-	if (refusal->place.cgroup_fd >= 0 && refusal->spec->kind == SPEC_SOFTWARE)
-		text = "the cgroup has no perf_event controller; name one in the hierarchy that "
-		       "has";
-	else if (refusal->spec->kind == SPEC_KPROBE)
+	if (refusal->place.cgroup_fd >= 0 && lacks_controller(refusal->place))
+		return because(refusal, PERCH_ERROR_NOT_FOUND,
+			       "the cgroup has no perf_event controller; write +cpu to its "
+			       "parent's cgroup.subtree_control, or with cgroup v1 name one in the "
+			       "perf_event hierarchy");
+	if (refusal->spec->kind == SPEC_KPROBE)
 		return because(refusal, PERCH_ERROR_NOT_FOUND,
 			       "the kernel has no such function, or has only inlined it; look the "
 			       "name up in /proc/kallsyms");
-	else if (refusal->spec->kind == SPEC_BREAKPOINT)
+	if (refusal->spec->kind == SPEC_BREAKPOINT)
 		text = "this machine has no hardware breakpoints; use a uprobe for code";
 	else if (is_core_event(refusal->spec) && !has_hardware_counters())
 		text = "this machine has no hardware counters, as is usual in a virtual machine; "

@@ -102,3 +102,33 @@ test_system_wide_counts_every_call() {
 	perch stat -a -x, -o counts -e syscalls:sys_enter_getsid -- calls child
 	[ "$(counted sys_enter_getsid)" = 60 ]
 }
+
+test_stat_splits_the_system_by_cpu() {
+	perch stat -a -A -x, -o counts -e syscalls:sys_enter_getsid -- taskset -c 1 calls child
+	grep -q '^CPU0,0,' counts
+	grep -q '^CPU1,60,' counts
+	perch stat -C 0 -x, -o counts -e syscalls:sys_enter_getsid -- taskset -c 1 calls
+	[ "$(counted getsid)" = 0 ]
+}
+
+test_stat_counts_only_the_calls_of_a_cgroup() {
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p /sys/fs/cgroup/callers
+	perch stat -G /sys/fs/cgroup/callers -x, -o counts -e syscalls:sys_enter_getsid -- \
+		sh -c 'calls child; echo $$ >/sys/fs/cgroup/callers/cgroup.procs; calls'
+	[ "$(counted getsid)" = 30 ]
+}
+
+test_stat_gives_an_ordinary_user_true_switches() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	ordinary "perch stat -x, -o counts -e cs -- sh -c 'for i in 1 2 3 4 5; do usleep 20000; done'"
+	[ "$(counted cs)" -ge 5 ]
+}
+
+test_doctor_finds_probes_and_function_events() {
+	perch doctor >said
+	cat said
+	grep -q '^yes *Kernel probes' said
+	grep -q '^yes *User probes' said
+	grep -q '^yes *Kernel function events' said
+}

@@ -25,3 +25,26 @@ test_kprobes_count_a_child_once() {
 	perch stat -x, -o counts -e kprobe:__arm64_sys_getpgid -- calls child
 	[ "$(counted getpgid)" = 200 ]
 }
+
+test_stat_derives_figures_and_marks_scaled_counts() {
+	perch stat -o shown -- stacks realigned 50
+	grep -q 'GHz' shown
+	grep -q '1\.0.. insn per cycle' shown
+	many=instructions,instructions,instructions,instructions
+	perch stat -o shown -e $many,$many,$many -- stacks realigned 200
+	grep -q 'scaled from' shown
+}
+
+test_stat_of_a_task_on_one_cpu_is_not_scaled() {
+	perch stat -A --format csv -o counts -e instructions:u -- stacks realigned 50
+	cat counts
+	grep -q '^0,instructions:u,[1-9][0-9]*,,counted,' counts
+}
+
+test_stat_gives_an_ordinary_user_hardware_counts() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	ordinary perch stat -o shown -e cycles,inst_retired,LLC-stores -- stacks realigned 20
+	cat shown
+	grep -A 1 '^cycles, inst_retired:' shown | grep -q 'user mode only'
+	grep -A 1 '^LLC-stores:' shown | grep -q 'does not have it'
+}
