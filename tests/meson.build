@@ -4,6 +4,7 @@ unit_tests = [
   'follow',
   'overflow',
   'common',
+  'record',
   'encode',
   'extension',
   'counter',

@@ -165,8 +165,8 @@ class Recording:
     def branches(self, branches):
         """Each is (from, to, mispredicted, cycles)."""
         return self.words(len(branches)) + b"".join(
-            self.words(source, target, self.bits((0, 1, missed), (1, 1, not missed), (4, 16, cycles)))
-            for source, target, missed, cycles in branches
+            self.words(source, target, self.bits((0, 1, miss), (1, 1, not miss), (4, 16, cycles)))
+            for source, target, miss, cycles in branches
         )
 
     def sample(self, ip=0x1000, pid=1, tid=None, time=1, cpu=0, period=1000, mode=USER, exact=False,
@@ -197,7 +197,8 @@ class Recording:
             (PHYS_ADDR, None), (CGROUP, None), (DATA_PAGE_SIZE, None), (CODE_PAGE_SIZE, None),
         ]
         body = b"".join(
-            part or self.words((numbers or {}).get(bit, 0)) for bit, part in parts if event.fields & bit
+            part or self.words((numbers or {}).get(bit, 0))
+            for bit, part in parts if event.fields & bit
         )
         self.add(9, body, mode | exact << 14)
 
@@ -232,7 +233,8 @@ class Recording:
         features = dict(self.features)
         if any(event.name for event in self.events):
             features[12] = self.pack("II", len(self.events), self.attr_size) + b"".join(
-                self.attr(event) + self.pack("I", 1) + self.text(event.name or "") + self.words(event.id)
+                self.attr(event) + self.pack("I", 1) + self.text(event.name or "")
+                + self.words(event.id)
                 for event in self.events
             )
         if self.formats:
@@ -331,22 +333,25 @@ TRACE_FIELDS = [
     ("unsigned long args[2]", 24, 16, 0),
 ]
 TRACE_PRINT = (
-    '"%s delta=%d half=%u %s arg=%lx %s", REC->comm, REC->delta, REC->args[0] / 2, __get_str(path), '
-    'REC->args[1], (REC->args[0] & (1 << 1)) ? __print_flags(REC->args[0], "|", { 2, "A" }, '
+    '"%s delta=%d half=%u %s arg=%lx %s", REC->comm, REC->delta, REC->args[0] / 2, '
+    '__get_str(path), REC->args[1], (REC->args[0] & (1 << 1)) ? '
+    '__print_flags(REC->args[0], "|", { 2, "A" }, '
     '{ (unsigned long)(1 << 2), "B" }) : "none"'
 )
 TRACE_TEXT = "worker delta=-3 half=3 /tmp/x arg=abc A|B"
 
 
 def trace_bytes(recording):
-    return recording.pack("HBBi8siIQQ7s", 300, 0, 0, 7, b"worker", -3, 7 << 16 | 40, 6, 0xabc, b"/tmp/x")
+    common = recording.pack("HBBi", 300, 0, 0, 7)
+    return common + recording.pack("8siIQQ7s", b"worker", -3, 7 << 16 | 40, 6, 0xabc, b"/tmp/x")
 
 
 def varied(**options):
     """A small recording with every sample field, and most kinds of record."""
     recording = Recording(**options)
     plain = recording.event("cycles:pp", fields=USUAL | CALLCHAIN, precise_ip=2)
-    full = recording.event("everything", config=1, fields=2**25 - 1 & ~AUX & ~WEIGHT, registers=0x180,
+    full = recording.event("everything", config=1, fields=2**25 - 1 & ~AUX & ~WEIGHT,
+                           registers=0x180,
                            read_format=FORMAT_TIMES | FORMAT_ID | FORMAT_GROUP | FORMAT_LOST)
     trace = recording.tracepoint("demo:step", TRACE_FIELDS, TRACE_PRINT)
     recording.comm("parent", pid=7)
@@ -355,14 +360,17 @@ def varied(**options):
     recording.fork(8, 7, time=10)
     recording.comm("child", pid=8, time=11)
     recording.mmap("/no/such/library", 0x8000, 0x1000, 0x2000, pid=8, time=12)
-    recording.sample(0x8010, 8, time=30, cpu=1, exact=True, callchain=[CONTEXT_USER, 0x8010, 0x1100])
-    recording.sample(0x1020, 7, tid=9, time=20, event=full, values=[(full, 5), (plain, 6)], raw=b"abcd",
-                     branches=[(0x1010, 0x1020, True, 300)], registers=[0x7000, 0x1020], stack=bytes(16),
-                     numbers={ADDR: 0xa0, WEIGHT_STRUCT: 9 << 32 | 77, DATA_SRC: 0x42, PHYS_ADDR: 0xb0,
-                              DATA_PAGE_SIZE: 4096, CODE_PAGE_SIZE: 8192})
+    recording.sample(0x8010, 8, time=30, cpu=1, exact=True,
+                     callchain=[CONTEXT_USER, 0x8010, 0x1100])
+    recording.sample(0x1020, 7, tid=9, time=20, event=full, values=[(full, 5), (plain, 6)],
+                     raw=b"abcd", branches=[(0x1010, 0x1020, True, 300)],
+                     registers=[0x7000, 0x1020], stack=bytes(16),
+                     numbers={ADDR: 0xa0, WEIGHT_STRUCT: 9 << 32 | 77, DATA_SRC: 0x42,
+                              PHYS_ADDR: 0xb0, DATA_PAGE_SIZE: 4096, CODE_PAGE_SIZE: 8192})
     recording.round()
     recording.switch(True, True, pid=7, time=35)
-    recording.sample(2**64 - 0x1000, 7, time=40, mode=KERNEL, event=trace, raw=trace_bytes(recording))
+    recording.sample(2**64 - 0x1000, 7, time=40, mode=KERNEL, event=trace,
+                     raw=trace_bytes(recording))
     recording.lost(4, time=45)
     recording.exit(8, 7, time=50)
     recording.round()

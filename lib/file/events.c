@@ -5,6 +5,8 @@
 #include "lib/file/reader.h"
 
 #define MAX_NAME_LENGTH 1024
+#define MAX_RENAMINGS (4 * MAX_EVENTS)
+#define MAX_NAME_SEARCHES (1 << 20)
 #define KNOWN_READ_FORMATS ((PERF_FORMAT_LOST << 1) - 1)
 
 struct made_name {
@@ -144,7 +146,7 @@ void file_name_event(struct perch_file *file, struct perch_event *event, const c
 {
 	char *copy;
 
-	if (!max_length || !*name)
+	if (!max_length || !*name || file->former_names.count >= MAX_RENAMINGS)
 		return;
 	copy = strndup(name, MIN(max_length, MAX_NAME_LENGTH));
 	if (!copy || !array_push(&file->former_names, event->name)) {
@@ -159,6 +161,9 @@ void file_load_event_type(struct perch_file *file, struct cursor entry)
 {
 	uint64_t config = cursor_u64(&entry);
 
+	file->name_searches += file->events->events.count;
+	if (file->name_searches > MAX_NAME_SEARCHES)
+		return;
 	array_for_each(event, &file->events->events) {
 		const struct perf_event_attr *attr = &(*event)->attr.perf;
 

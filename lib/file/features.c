@@ -7,6 +7,7 @@
 #include "lib/symbol/module.h"
 
 #define MAX_TEXT_LENGTH 65536
+#define MAX_LOADS 16 /* of one feature */
 #define CLOCK_DATA_VERSION 1
 
 /* Returns false if the body is damaged. */
@@ -280,6 +281,9 @@ void file_load_feature(struct perch_file *file, uint64_t feature, struct cursor 
 	/* A writer that could not learn something leaves its section empty. */
 	if (!feature_is_wanted(feature) || (!body.failed && !cursor_left(&body)))
 		return;
+	if (file->feature_loads[feature] == MAX_LOADS)
+		return;
+	file->feature_loads[feature]++;
 	if (body.failed || !loaders[feature](file, &body))
 		session_note(file->session, PERCH_NOTE_WARNING, "damaged-feature",
 			     "feature section %" PRIu64 " of %s is damaged, so some names or facts "

@@ -39,6 +39,9 @@ struct perch_file {
 	struct buffer split_record; /* the parts so far of one that simpleperf split */
 	struct simpleperf_names simpleperf_names;
 	ARRAY(char *) former_names; /* which users may still hold */
+	/* A few compressed bytes can ask for the same work again and again. */
+	uint8_t feature_loads[FEATURE_BITS];
+	size_t name_searches;
 	size_t announced_events, id_count, format_bytes;
 
 	uint64_t malformed_records, unknown_records;

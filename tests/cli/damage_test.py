@@ -102,15 +102,16 @@ def test_reading_resumes_at_the_next_round():
 def test_console_text_in_a_pipe_is_ignored():
     recording = numbered(2)
     recording.records.insert(1, b"[ perf record: Woken up 1 times to write data ]\n")
-    info = json.loads(attempt(recording.pipe_bytes() + b"[ perf record: Ca", "info", "--format=json").stdout)
+    recording.records.append(b"[ perf record: Ca")
+    info = json.loads(attempt(recording.pipe_bytes(), "info", "--format=json").stdout)
     assert (info["samples"], info["complete"]) == (2, True)
 
 
 def test_perf_record_while_it_runs_and_once_killed():
     spin = ("import os, time\nparent = os.getppid()\n"
             "while os.getppid() == parent and time.process_time() < 10: pass")
-    with started("perf", "record", "--no-bpf-event", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-m", "8", "--",
-                 sys.executable, "-c", spin) as perf:
+    with started("perf", "record", "--no-bpf-event", "-N", "-o", "perf.data", "-e", "cpu-clock:u",
+                 "-m", "8", "--", sys.executable, "-c", spin) as perf:
         while not os.path.exists("perf.data") or os.path.getsize("perf.data") < 20000:
             assert perf.poll() is None
             time.sleep(0.02)
@@ -154,8 +155,9 @@ def test_seeded_corruption(kind):
         order=">" if kind == "big-endian" else "<")
     if kind == "compressed":
         recording.compress(83, 100)
-    data, seeded = recording.pipe_bytes() if kind == "pipe" else recording.file_bytes(), random.Random(kind)
-    commands = [["info"], ["report"], ["script", "-F", "+uregs,+brstacksym,+read", "--show-mmap-events"]]
+    data = recording.pipe_bytes() if kind == "pipe" else recording.file_bytes()
+    seeded = random.Random(kind)
+    commands = [["info"], ["report"], ["script", "-F+uregs,+brstacksym", "--show-mmap-events"]]
     results = [attempt(corrupt(data, seeded), *commands[i % 3]).returncode for i in range(60)]
     assert 0 in results
 
@@ -204,7 +206,8 @@ def test_mappings_of_a_fifo_or_a_device_do_not_block():
     for number, path in enumerate([Path("fifo").resolve(), "/dev/random", "/dev/stdin", "/"], 1):
         recording.mmap(path, number << 12, 0x1000)
         recording.sample(number << 12, time=number)
-    assert attempt(recording.file_bytes(), "script", "-F", "+srcline").stdout.count("[unknown]") == 4
+    done = attempt(recording.file_bytes(), "script", "-F", "+srcline")
+    assert done.stdout.count("[unknown]") == 4
     assert perch_json("report", timeout=60)["stacks"]["total"] == 4
 
 

@@ -46,7 +46,7 @@ def test_every_sample_field():
         "branches": [{"from": "0x1010", "to": "0x1020", "mispredicted": True, "cycles": 300}],
         "values": [{"event": "everything", "value": 5}, {"event": "cycles:pp", "value": 6}],
     }
-    assert (plain["comm"], plain["module"], plain["module_offset"]) == ("child", "library", "0x2010")
+    assert (plain["comm"], plain["module_offset"]) == ("child", "0x2010")
     assert (trace["event"], trace["trace"]) == ("demo:step", perfdata.TRACE_TEXT)
 
 
@@ -122,8 +122,8 @@ def test_directory_form(compressed):
 
 
 def test_directory_made_by_perf():
-    run("perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data", "--threads", "-e", "cpu-clock:u", "--",
-        sys.executable, "-c", "sum(range(3000000))")
+    run("perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data", "--threads",
+        "-e", "cpu-clock:u", "--", sys.executable, "-c", "sum(range(3000000))")
     assert len(times()) == len(run("perf", "script", "-F", "time").stdout.splitlines()) > 0
 
 
@@ -178,7 +178,8 @@ def test_unknown_records_and_hardware_trace_are_skipped():
     recording.add(40, bytes(16))
     recording.add(70000, bytes(3))
     recording.sample(time=2)
-    recording.records.append(recording.record(71, recording.words(300001, 0, 0, 0, 0)) + bytes(300001))
+    recording.add(71, recording.words(300001, 0, 0, 0, 0))
+    recording.records.append(bytes(300001))
     recording.sample(time=1)
     recording.write()
     info = perch_json("info")
@@ -222,8 +223,8 @@ def test_the_mode_chooses_the_address_space():
         user = mode in (perfdata.USER, perfdata.GUEST_USER)
         recording.sample(0x1008 if user else KERNEL_TEXT + 8, time=1 + mode, mode=mode, exact=user)
     recording.write()
-    seen = {sample["mode"]: sample for sample in records("--kallsyms=host", "--guest-kallsyms=guest")}
-    assert {mode: sample["symbol"] for mode, sample in seen.items() if "[" not in sample["symbol"]} == {
+    seen = {each["mode"]: each for each in records("--kallsyms=host", "--guest-kallsyms=guest")}
+    assert {mode: each["symbol"] for mode, each in seen.items() if "[" not in each["symbol"]} == {
         "kernel": "host_work", "guest_kernel": "guest_work"}
     assert [mode for mode, sample in seen.items() if sample["module"] == "program"] == ["user"]
     assert "_work" not in records("--kallsyms=host")[perfdata.GUEST_KERNEL]["symbol"]

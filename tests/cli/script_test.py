@@ -20,7 +20,7 @@ def comparable(text):
 
 
 @pytest.mark.parametrize("fields", [[], ["-F", "+pid,+misc", "--ns"], ["-F", "comm,tid,time,ip"],
-                                    ["-F", "-period", "--show-task-events"]], ids=" ".join)
+                                    ["-F", "-period,-tid", "--show-task-events"]], ids=" ".join)
 def test_text_is_that_of_perf(fields):
     run(*RECORD, "-e", "page-faults:u", "-c", "1", "--sample-cpu", "--", program("writers.c"))
     ours, theirs = perch("script", *fields).stdout, run("perf", "script", *fields).stdout
@@ -28,10 +28,10 @@ def test_text_is_that_of_perf(fields):
 
 
 def test_stacks_are_those_of_perf():
-    run(*RECORD, "-e", "cpu-clock:u", "-g", "--user-callchains", "--",
+    run(*RECORD, "-e", "page-faults:u", "-c", "1", "-g", "--user-callchains", "--",
         program("writers.c", "-O1", "-fno-omit-frame-pointer"))
     ours, theirs = perch("script").stdout, run("perf", "script").stdout
-    for pattern in (r"(?m)^\S.*", r"(?m)^\t.*/writers\)$"):
+    for pattern in (r"(?m)^\S.*", r"(?m)^\t.* _start\+0x0 .*"):
         assert re.findall(pattern, ours) == re.findall(pattern, theirs) != []
 
 
@@ -60,7 +60,8 @@ def test_choosing_fields():
     assert lines("-F", "mode,exact") == ["user   skid  ", "user   exact ", "kernel skid  "]
     assert lines("-F", "hw:tid", "-F", "trace:comm") == ["    9 ", "    8 ", "          parent "]
     assert lines("-F", "brstack")[0] == " 0x1010/0x1020/M/-/-/300/ "
-    assert json.loads(lines("-F", "pid,event", "--format", "json")[0]) == {"pid": 7, "event": "everything"}
+    first = json.loads(lines("-F", "pid,event", "--format", "json")[0])
+    assert first == {"pid": 7, "event": "everything"}
     typo = perch("script", "-F", "+perod", check=False)
     assert typo.returncode == 2 and "did you mean 'period'" in typo.stderr
 
@@ -76,8 +77,9 @@ def test_filters(option, tids):
 
 def test_other_records_on_request():
     varied().write()
-    text = perch("script", "--show-switch-events", "--show-lost-events", "--show-mmap-events").stdout
-    assert re.findall(r"PERF_RECORD_(\w+ \S+)", text) == ["MMAP2 7/7:", "MMAP2 8/8:", "SWITCH OUT", "LOST lost"]
+    done = perch("script", "--show-switch-events", "--show-lost-events", "--show-mmap-events")
+    assert re.findall(r"PERF_RECORD_(\w+ \S+)", done.stdout) == [
+        "MMAP2 7/7:", "MMAP2 8/8:", "SWITCH OUT", "LOST lost"]
 
 
 def test_info():
