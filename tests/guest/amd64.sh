@@ -69,6 +69,13 @@ test_system_wide_sees_tasks_that_already_run() {
 	[ "$(weight 'truncated.*;spin')" = 0 ]
 }
 
+test_top_shows_the_whole_system() {
+	busy 0 stacks
+	perch top -a -F 200 --duration 2s >tables
+	cat tables
+	grep -w spin tables | grep -qw stacks
+}
+
 test_system_wide_sees_the_idle_task() {
 	perch record -a -F 200 --duration 1s
 	[ "$(weight '^swapper;.*do_idle')" -ge 10 ]
