@@ -9,6 +9,7 @@ unit_tests = [
   'extension',
   'counter',
   'spec',
+  'cfi',
   'session',
   'unwind',
   'symbol',

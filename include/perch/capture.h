@@ -61,6 +61,7 @@ struct perch_overflow {
  * run one handler once. A SIGTRAP that is not the library's goes to the action that the program
  * had set when the event was added; a handler installed later must pass ours on likewise. Before
  * Linux 5.13 the signal is SIGURG, and new threads do not inherit the event (a note says so).
+ * On arm64 a breakpoint cannot have this handler (PERCH_ERROR_UNSUPPORTED): use on_sample.
  */
 typedef void perch_overflow_handler(const struct perch_overflow *overflow, void *context);
 

@@ -1,6 +1,10 @@
 /*
- * Threads and processes. A thread is valid until its tid is used again or some time after its
- * exit record; a process until its last thread has gone. Private data has a hook for that moment.
+ * Threads and processes. A thread is valid until its tid is used again, or until a later record
+ * comes about a second after its exit (sooner if thousands exit): the kernel may still sample and
+ * switch it after the exit record. A process is valid until its last thread has gone, and
+ * outlasts an exec. Private data has a hook for the moment when either goes.
+ *
+ * The idle task has tid 0. Records that name no task get a thread whose tid is -1.
  */
 #ifndef PERCH_THREAD_H
 #define PERCH_THREAD_H

@@ -102,6 +102,17 @@ static inline uint64_t cursor_uleb(struct cursor *cursor)
 	return 0;
 }
 
+static inline int64_t cursor_sleb(struct cursor *cursor)
+{
+	size_t left = cursor_left(cursor);
+	uint64_t value = cursor_uleb(cursor);
+	size_t bits = 7 * (left - cursor_left(cursor));
+
+	if (bits && bits < 64 && value >> (bits - 1))
+		value |= UINT64_MAX << bits;
+	return (int64_t)value;
+}
+
 /* A terminated string; "" if there is none. */
 static inline const char *cursor_string(struct cursor *cursor)
 {

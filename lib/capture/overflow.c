@@ -186,6 +186,15 @@ bool overflow_open(struct live_event *live, struct perch_error **error)
 	struct perf_event_attr *attr = &live->attr.perf;
 	struct perch_error *cause = NULL;
 
+#ifdef __aarch64__
+	/* The handler would return to the instruction that was stopped, and be run again for ever.
+	 */
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return fail(error, PERCH_ERROR_UNSUPPORTED,
+			    "cannot add %s: on arm64 the kernel cannot step past a breakpoint that "
+			    "sends a signal; use on_sample",
+			    live->spec->public.name);
+#endif
 	if (!take_slot(live, error))
 		return false;
 	if (live->capture->avoids_sigtrap)

@@ -11,4 +11,5 @@ lib_sources += files(
   'task.c',
   'rules.c',
   'finder.c',
+  'sections.c',
 )

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include "common/macros.h"
+#include "lib/session/sections.h"
 #include "lib/symbol/module.h"
 #include "lib/unwind/cfi.h"
 
@@ -15,36 +16,18 @@
 struct unwind_tables {
 	const struct perch_module *module;
 	const struct unwind_arch *arch; /* NULL if there is no binary that we can use */
-	Dwarf_CFI *eh_frame;
-	Dwarf *dwarf; /* for .debug_frame: opened only if .eh_frame falls short, as it is slow */
-	bool dwarf_tried;
+	struct cfi_table eh_frame;
+	struct cfi_table debug_frame; /* read only if .eh_frame falls short, as that is slow */
+	bool debug_frame_tried;
 	bool is_go;
 	uint64_t entry; /* 0 for a library */
 };
 
-static bool has_section(Elf *elf, const char *wanted)
-{
-	size_t names;
-	GElf_Shdr header;
-
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-
-		if (name && strcmp(name, wanted) == 0 && header.sh_type != SHT_NOBITS)
-			return true;
-	}
-	return false;
-}
-
 /* Old linkers give every library an entry point too, at whatever code comes first. */
 static bool is_program(const struct perch_module *module, Elf *elf, const GElf_Ehdr *header)
 {
-	return header->e_type == ET_EXEC || has_section(elf, ".interp") ||
-	       !has_section(elf, ".gnu.version_r") || strncmp(module->name, "ld-", 3) == 0;
+	return header->e_type == ET_EXEC || find_section(elf, ".interp") ||
+	       !find_section(elf, ".gnu.version_r") || strncmp(module->name, "ld-", 3) == 0;
 }
 
 static void open_tables(struct unwind_tables *tables)
@@ -55,8 +38,8 @@ static void open_tables(struct unwind_tables *tables)
 	if (!elf || !gelf_getehdr(elf, &header))
 		return;
 	tables->arch = unwind_arch_of_elf(header.e_machine);
-	tables->eh_frame = dwarf_getcfi_elf(elf);
-	tables->is_go = has_section(elf, ".go.buildinfo") || has_section(elf, ".gopclntab");
+	read_eh_frame(elf, &tables->eh_frame);
+	tables->is_go = find_section(elf, ".go.buildinfo") || find_section(elf, ".gopclntab");
 	if (tables->module->path[0] != '[' && is_program(tables->module, elf, &header))
 		tables->entry = header.e_entry;
 }
@@ -78,29 +61,20 @@ static struct unwind_tables *tables_of(struct rules *rules, const struct perch_m
 	return *tables;
 }
 
-static Dwarf *open_debug_frame(Elf *elf)
-{
-	if (!has_section(elf, ".debug_frame") && !has_section(elf, ".zdebug_frame"))
-		return NULL;
-	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-}
-
 static bool from_debug_frame(struct unwind_tables *tables, uint64_t address,
 			     struct rule_draft *draft)
 {
-	if (!tables->dwarf_tried) {
-		tables->dwarf_tried = true;
-		tables->dwarf = open_debug_frame(module_elf(tables->module));
-		if (!tables->dwarf)
-			tables->dwarf = open_debug_frame(module_debug_elf(tables->module));
+	if (!tables->debug_frame_tried) {
+		tables->debug_frame_tried = true;
+		if (!read_debug_frame(module_elf(tables->module), &tables->debug_frame))
+			read_debug_frame(module_debug_elf(tables->module), &tables->debug_frame);
 	}
-	return tables->dwarf &&
-	       rule_from_cfi(tables->arch, dwarf_getcfi(tables->dwarf), address, draft);
+	return rule_from_cfi(tables->arch, &tables->debug_frame, address, draft);
 }
 
 static bool from_any_cfi(struct unwind_tables *tables, uint64_t address, struct rule_draft *draft)
 {
-	return rule_from_cfi(tables->arch, tables->eh_frame, address, draft) ||
+	return rule_from_cfi(tables->arch, &tables->eh_frame, address, draft) ||
 	       from_debug_frame(tables, address, draft);
 }
 
@@ -146,12 +120,12 @@ static bool is_in_entry_function(const struct unwind_tables *tables,
 	return function->size && location->offset - function->start == address - tables->entry;
 }
 
-static bool is_start_up_code(const struct unwind_tables *tables, uint64_t address)
+static bool is_start_up_code(struct unwind_tables *tables, uint64_t address)
 {
 	struct rule_draft unused;
 
 	return tables->entry && address - tables->entry < START_UP_SIZE &&
-	       !rule_from_cfi(tables->arch, tables->eh_frame, tables->entry, &unused);
+	       !rule_from_cfi(tables->arch, &tables->eh_frame, tables->entry, &unused);
 }
 
 static bool lacks_prologue(const struct unwind_tables *tables, uint64_t start, uint64_t end)
@@ -173,9 +147,8 @@ static unsigned undescribed_flags(const struct unwind_tables *tables,
 		       : 0;
 }
 
-static void draft_without_cfi(const struct unwind_tables *tables,
-			      const struct perch_location *location, uint64_t address,
-			      struct rule_draft *draft)
+static void draft_without_cfi(struct unwind_tables *tables, const struct perch_location *location,
+			      uint64_t address, struct rule_draft *draft)
 {
 	struct code_window window;
 	const uint8_t *place = read_around(tables->module, location->offset, &window);
@@ -198,7 +171,7 @@ static void draft_from_binary(struct unwind_tables *tables, const struct perch_l
 	} else if (is_in_entry_function(tables, location, address) ||
 		   (tables->is_go && is_go_root(location))) {
 		rule_begin(draft, RULE_ROOT, 0);
-	} else if (!rule_from_cfi(tables->arch, tables->eh_frame, address, draft)) {
+	} else if (!rule_from_cfi(tables->arch, &tables->eh_frame, address, draft)) {
 		if (!from_debug_frame(tables, address, draft))
 			draft_without_cfi(tables, location, address, draft);
 		if (tables->is_go && !(draft->rule.flags & RULE_SIGNAL))
@@ -318,8 +291,8 @@ void rules_free(struct rules *rules)
 	array_for_each(tables, &rules->by_module) {
 		if (!*tables)
 			continue;
-		dwarf_cfi_end((*tables)->eh_frame);
-		dwarf_end((*tables)->dwarf);
+		cfi_table_free(&(*tables)->eh_frame);
+		cfi_table_free(&(*tables)->debug_frame);
 		free(*tables);
 	}
 	array_free(&rules->by_module);

@@ -1,149 +1,120 @@
 #include "lib/unwind/cfi.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 
-struct expression {
-	Dwarf_Op *operations;
-	size_t count;
-};
-
-static bool fits(Dwarf_Word value)
-{
-	return (Dwarf_Sword)value == (int32_t)value;
-}
-
-/* x86's DWARF numbers give the return address a column just past the general registers. */
-static uint16_t register_number(Dwarf_Word column, int return_column,
-				const struct unwind_arch *arch)
-{
-	if (column == (Dwarf_Word)return_column && arch->link_register == NO_REGISTER)
-		return UNWIND_PC;
-	return column < UNWIND_PC ? (uint16_t)column : NO_REGISTER;
-}
+#include "lib/unwind/row.h"
 
 struct compiler {
 	const struct unwind_arch *arch;
-	int return_column;
+	const struct cfi_table *table;
+	uint64_t return_column;
 	struct rule_draft *draft;
 };
 
-static bool translate(const struct compiler *compiler, const Dwarf_Op *from, struct operation *to)
+/* On x86, the column of the return address is no register but the pc. */
+static uint8_t register_number(const struct compiler *compiler, uint64_t column)
 {
-	Dwarf_Word operand = from->number, column = 0;
-	uint8_t code = from->atom;
-
-	if (code >= DW_OP_lit0 && code <= DW_OP_lit31) {
-		operand = code - DW_OP_lit0;
-		code = DW_OP_consts;
-	} else if (code >= DW_OP_const1u && code <= DW_OP_consts) {
-		code = DW_OP_consts;
-	} else if (code >= DW_OP_breg0 && code <= DW_OP_breg31) {
-		column = code - DW_OP_breg0;
-		code = DW_OP_bregx;
-	} else if (code == DW_OP_bregx) {
-		column = from->number;
-		operand = from->number2;
-	}
-	*to = (struct operation){code,
-				 register_number(column, compiler->return_column, compiler->arch),
-				 (int32_t)operand};
-	return fits(operand) && to->source != NO_REGISTER;
+	if (column == compiler->return_column && compiler->arch->link_register == NO_REGISTER)
+		return UNWIND_PC;
+	return column < UNWIND_PC ? (uint8_t)column : NO_REGISTER;
 }
 
-/* Recognises what needs no expression; for the rest, only chooses the method. */
-static struct recovery classify(const struct compiler *compiler, struct expression *expression,
-				bool is_value)
+static int64_t read_constant(struct cursor *code, uint8_t opcode)
 {
-	const Dwarf_Op *first = expression->operations;
-	struct operation operation;
-
-	if (first[expression->count - 1].atom == DW_OP_stack_value) {
-		is_value = true;
-		expression->count--;
+	switch (opcode) {
+	case DW_OP_const1u:
+		return cursor_u8(code);
+	case DW_OP_const1s:
+		return (int8_t)cursor_u8(code);
+	case DW_OP_const2u:
+		return cursor_u16(code);
+	case DW_OP_const2s:
+		return (int16_t)cursor_u16(code);
+	case DW_OP_const4u:
+		return cursor_u32(code);
+	case DW_OP_const4s:
+		return (int32_t)cursor_u32(code);
+	case DW_OP_constu:
+		return (int64_t)cursor_uleb(code);
+	case DW_OP_consts:
+		return cursor_sleb(code);
+	default:
+		return (int64_t)cursor_u64(code);
 	}
-	if (expression->count == 1 && first->atom == DW_OP_regx) {
-		uint16_t source =
-			register_number(first->number, compiler->return_column, compiler->arch);
-
-		return (struct recovery){.method =
-						 source == NO_REGISTER ? IS_LOST : IS_REGISTER_PLUS,
-					 .source = source};
-	}
-	if (expression->count == 1 && is_value && translate(compiler, first, &operation) &&
-	    operation.code == DW_OP_bregx)
-		return (struct recovery){.method = IS_REGISTER_PLUS,
-					 .source = operation.source,
-					 .offset = operation.operand};
-	if (first->atom == DW_OP_call_frame_cfa &&
-	    (expression->count == 1 ||
-	     (expression->count == 2 && first[1].atom == DW_OP_plus_uconst &&
-	      fits(first[1].number))))
-		return (struct recovery){.method = is_value ? IS_CFA_PLUS : SAVED_AT_CFA,
-					 .offset = expression->count == 2 ? (int32_t)first[1].number
-									  : 0};
-	return (struct recovery){.method = is_value ? IS_COMPUTED : SAVED_AT_COMPUTED};
 }
 
-static void add_operations(const struct compiler *compiler, struct recovery *recovery,
-			   const struct expression *expression)
+/* An operation that we do not know is kept, and fails when it is run. */
+static bool translate(const struct compiler *compiler, struct cursor *code, struct operation *to)
+{
+	uint8_t opcode = cursor_u8(code), source = 0;
+	int64_t operand = 0;
+
+	if (opcode >= DW_OP_lit0 && opcode <= DW_OP_lit31) {
+		operand = opcode - DW_OP_lit0;
+		opcode = DW_OP_consts;
+	} else if (opcode >= DW_OP_const1u && opcode <= DW_OP_consts) {
+		operand = read_constant(code, opcode);
+		opcode = DW_OP_consts;
+	} else if (opcode == DW_OP_bregx || (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31)) {
+		source = register_number(compiler, opcode == DW_OP_bregx
+							   ? cursor_uleb(code)
+							   : (uint64_t)opcode - DW_OP_breg0);
+		operand = cursor_sleb(code);
+		opcode = DW_OP_bregx;
+	} else if (opcode == DW_OP_plus_uconst) {
+		operand = (int64_t)cursor_uleb(code);
+	}
+	*to = (struct operation){opcode, source, (int32_t)operand};
+	return !code->failed && operand == to->operand && source != NO_REGISTER;
+}
+
+static bool add_operations(const struct compiler *compiler, struct recovery *recovery)
 {
 	struct rule_draft *draft = compiler->draft;
-	union rule_part *parts = draft->rule.parts + draft->part_count;
-	bool usable;
+	union rule_part *parts = draft->rule.parts;
+	struct cursor rest = compiler->table->frames.bytes, code;
+	size_t count = draft->part_count;
 
-	if (recovery->method != IS_COMPUTED && recovery->method != SAVED_AT_COMPUTED)
-		return;
-	usable = expression->count <= RULE_MAX_PARTS - draft->part_count;
-	for (size_t i = 0; usable && i < expression->count; i++)
-		usable = translate(compiler, &expression->operations[i], &parts[i].operation);
-	if (!usable) {
-		recovery->method = IS_LOST;
-		return;
-	}
-	recovery->source = (uint16_t)expression->count;
+	cursor_bytes(&rest, (uint64_t)recovery->offset);
+	code = cursor_slice(&rest, cursor_uleb(&rest));
+	/* The expression of a register starts with the CFA on its stack. */
+	if (recovery != &draft->rule.cfa && count < RULE_MAX_PARTS)
+		parts[count++].operation = (struct operation){DW_OP_call_frame_cfa};
+	while (cursor_left(&code))
+		if (count == RULE_MAX_PARTS ||
+		    !translate(compiler, &code, &parts[count++].operation))
+			return false;
+	recovery->source = (uint16_t)(count - draft->part_count);
 	recovery->offset = (int32_t)draft->part_count;
-	draft->part_count += expression->count;
+	draft->part_count = count;
+	return true;
 }
 
-static bool compile_registers(const struct compiler *compiler, Dwarf_Frame *frame)
+/* Turns a recovery of a row into one of a rule. */
+static void finish_recovery(const struct compiler *compiler, struct recovery *recovery)
+{
+	if (recovery->method == IS_REGISTER_PLUS)
+		recovery->source = register_number(compiler, recovery->source);
+	if ((recovery->method == IS_COMPUTED || recovery->method == SAVED_AT_COMPUTED) &&
+	    !add_operations(compiler, recovery))
+		*recovery = (struct recovery){recovery->target, IS_LOST};
+}
+
+static void compile_registers(const struct compiler *compiler, const struct row *row)
 {
 	struct unwind_rule *rule = &compiler->draft->rule;
-	struct expression expressions[UNWIND_PC];
-	Dwarf_Op simple[3];
-	int last_column = compiler->arch->link_register == NO_REGISTER ? compiler->return_column
-								       : UNWIND_PC - 1;
 
-	for (int column = 0; column <= last_column; column++) {
-		struct expression *expression = &expressions[rule->recovery_count];
-		struct recovery recovery;
+	for (uint64_t left = row->changed; left; left &= left - 1) {
+		unsigned column = (unsigned)__builtin_ctzll(left);
+		struct recovery recovery = row->columns[column];
 
-		if (dwarf_frame_register(frame, column, simple, &expression->operations,
-					 &expression->count) != 0)
-			return false;
-		/* libdw calls some preserved registers undefined, so believe only this one. */
-		if (!expression->count && expression->operations &&
-		    column == compiler->return_column) {
-			rule_begin(compiler->draft, RULE_ROOT, 0);
-			return true;
-		}
-		if (!expression->count)
-			continue;
-		recovery = classify(compiler, expression, false);
-		recovery.target = register_number(column, compiler->return_column, compiler->arch);
-		if (recovery.target == compiler->arch->stack_pointer &&
-		    recovery.method == IS_CFA_PLUS && !recovery.offset)
-			continue;
-		/* An offset too large for us, in memory that the next call reuses. */
-		if (recovery.method >= SAVED_AT_COMPUTED && expression->operations == simple)
-			recovery.method = IS_LOST;
+		recovery.target = register_number(compiler, column);
 		if (recovery.method != SAVED_AT_CFA)
 			rule->flags |= RULE_INDIRECT;
 		rule_add_recovery(compiler->draft, recovery);
 	}
 	for (size_t i = 0; i < rule->recovery_count; i++)
-		add_operations(compiler, &rule->parts[i].recovery, &expressions[i]);
-	return true;
+		finish_recovery(compiler, &rule->parts[i].recovery);
 }
 
 static const struct recovery *recovery_of(const struct unwind_rule *rule, unsigned target)
@@ -186,39 +157,27 @@ static void find_frame_record(const struct unwind_arch *arch, struct unwind_rule
 	}
 }
 
-static bool compile(const struct unwind_arch *arch, Dwarf_Frame *frame, struct rule_draft *draft)
-{
-	bool signal = false;
-	struct compiler compiler = {arch, dwarf_frame_info(frame, NULL, NULL, &signal), draft};
-	struct unwind_rule *rule = &draft->rule;
-	struct expression cfa;
-
-	if (compiler.return_column < 0 || compiler.return_column >= UNWIND_PC)
-		return false;
-	rule_begin(draft, RULE_DESCRIBED, signal ? RULE_SIGNAL : 0);
-	if (!compile_registers(&compiler, frame))
-		return false;
-	if (rule->kind == RULE_ROOT)
-		return true;
-	if (dwarf_frame_cfa(frame, &cfa.operations, &cfa.count) != 0 || !cfa.count)
-		return false;
-	rule->return_register =
-		register_number(compiler.return_column, compiler.return_column, arch);
-	rule->cfa = classify(&compiler, &cfa, true);
-	add_operations(&compiler, &rule->cfa, &cfa);
-	find_frame_record(arch, rule);
-	return rule->cfa.method == IS_REGISTER_PLUS || rule->cfa.method == IS_COMPUTED;
-}
-
-bool rule_from_cfi(const struct unwind_arch *arch, Dwarf_CFI *cfi, uint64_t address,
+bool rule_from_cfi(const struct unwind_arch *arch, struct cfi_table *table, uint64_t address,
 		   struct rule_draft *draft)
 {
-	Dwarf_Frame *frame;
-	bool compiled;
+	struct compiler compiler = {arch, table, .draft = draft};
+	struct unwind_rule *rule = &draft->rule;
+	struct cfi_entry entry;
+	struct row row;
 
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
+	if (!cfi_find(table, address, &entry) || entry.return_column >= UNWIND_PC ||
+	    !row_at(table, &entry, address, &row))
 		return false;
-	compiled = compile(arch, frame, draft);
-	free(frame);
-	return compiled;
+	if (row.undefined & REGISTER_BIT(entry.return_column)) {
+		rule_begin(draft, RULE_ROOT, 0);
+		return true;
+	}
+	compiler.return_column = entry.return_column;
+	rule_begin(draft, RULE_DESCRIBED, entry.signal ? RULE_SIGNAL : 0);
+	rule->return_register = register_number(&compiler, entry.return_column);
+	compile_registers(&compiler, &row);
+	rule->cfa = row.cfa;
+	finish_recovery(&compiler, &rule->cfa);
+	find_frame_record(arch, rule);
+	return rule->cfa.method != IS_LOST;
 }

@@ -1,13 +1,12 @@
-/* Compiling call frame information, as libdw gives it, to a rule. */
+/* Compiling call frame information to a rule. */
 #ifndef LIB_UNWIND_CFI_H
 #define LIB_UNWIND_CFI_H
 
-#include <elfutils/libdw.h>
-
 #include "lib/unwind/arch.h"
+#include "lib/unwind/table.h"
 
-/* False if the CFI says nothing usable about this linked address. `cfi` may be NULL. */
-bool rule_from_cfi(const struct unwind_arch *arch, Dwarf_CFI *cfi, uint64_t address,
+/* False if the table says nothing usable about this linked address. */
+bool rule_from_cfi(const struct unwind_arch *arch, struct cfi_table *table, uint64_t address,
 		   struct rule_draft *draft);
 
 #endif

@@ -5,4 +5,6 @@ lib_sources += files(
   'expression.c',
   'unwind.c',
   'x86.c',
+  'row.c',
+  'table.c',
 )

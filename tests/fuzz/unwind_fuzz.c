@@ -24,6 +24,24 @@ static void read_functions(struct cursor *input, struct toy_code *toy)
 		*toy_place(toy, TOY_TEXT + i) = cursor_u8(input);
 }
 
+/* The input as whole sections too: a function's CFI alone never has a bad length or header. */
+static void read_as_sections(const struct unwind_arch *arch, const uint8_t *data, size_t size)
+{
+	for (size_t kind = 0; kind < 3; kind++) {
+		struct cfi_table table = {.frames.bytes = cursor_over(data, size),
+					  .header.bytes = cursor_over(data, kind == 1 ? size : 0),
+					  .word_size = arch->word_size,
+					  .is_debug_frame = kind == 2};
+		struct rule_draft draft;
+		struct cfi_entry entry;
+
+		rule_from_cfi(arch, &table, TOY_TEXT, &draft);
+		for (uint64_t position = 0; cfi_next(&table, &position, &entry);)
+			rule_from_cfi(arch, &table, entry.start + entry.size - 1, &draft);
+		cfi_table_free(&table);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct unwind_arch *const all[] = {&unwind_x86_64, &unwind_arm64,
@@ -36,6 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct unwind_sample sample = {.registers = &registers, .chain = chain};
 	enum perch_stack_end end;
 
+	read_as_sections(toy.arch, data, size);
 	read_functions(&input, &toy);
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
 		values[i] = cursor_u64(&input);

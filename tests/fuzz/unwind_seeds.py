@@ -1,4 +1,4 @@
-"""Writes inputs for unwind_fuzz.c that reach each kind of frame. Usage: unwind_seeds.py DIRECTORY"""
+"""Writes inputs for unwind_fuzz.c with each kind of frame. Usage: unwind_seeds.py DIRECTORY"""
 
 import itertools
 import struct
@@ -46,3 +46,13 @@ def seed(processor: int, first: int, flags: int, records: int) -> bytes:
 choices = range(len(PROCESSORS)), range(FUNCTIONS), (0, SIGNAL, NO_PROLOGUE, GO), (1, 11)
 for number, choice in enumerate(itertools.product(*choices)):
     (Path(sys.argv[1]) / f"seed-{number}").write_bytes(seed(*choice))
+
+# An .eh_frame and a .debug_frame, each with one CIE and one FDE.
+SECTIONS = [
+    "14000000 00000000 01 7a5200 01 78 10 01 03 0c0708 9001 0000"
+    "14000000 1c000000 00100000 20000000 00 41 0e10 0a 8602 0b",
+    "10000000 ffffffff 03 00 01 78 10 0c0708 9001 0000"
+    "18000000 00000000 0010000000000000 2000000000000000 41 0e10 00",
+]
+for number, section in enumerate(SECTIONS):
+    (Path(sys.argv[1]) / f"section-{number}").write_bytes(bytes.fromhex(section))

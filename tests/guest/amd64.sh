@@ -4,11 +4,6 @@
 getpgid=__x64_sys_getpgid
 getsid=__x64_sys_getsid
 
-# lines TEXT: how many lines of the file `script` hold it.
-lines() {
-	grep -cF "$1" script || true
-}
-
 test_function_events_count_a_child_once() {
 	perch stat -x, -o counts -e "ftrace:function/filter=$getpgid,name=first/" \
 		-e "ftrace:function/filter=*x64_sys_getsi?,name=second/" -- calls child
@@ -19,8 +14,6 @@ test_function_events_count_a_child_once() {
 
 test_function_events_record_function_and_caller() {
 	perch record -e "ftrace:function/filter=$getpgid/" -- calls child
-	perch script >script
-	head -n 12 script
 	[ "$(weight "$getpgid")" = 200 ]
 	[ "$(weight ";(do_syscall_64|x64_sys_call)[^;]*;$getpgid")" = 200 ]
 	[ "$(weight .)" = 200 ]

@@ -247,14 +247,13 @@ TEST(an_event_stops_after_its_overflows)
 	assert_int_equal(finish(&sampler), 5);
 }
 
-static int hits_of(const volatile void *address, const char *access,
-		   const struct perch_event_options *options, void (*touch)(void))
+static int hits_of(const volatile void *address, const char *access, void (*touch)(void))
 {
 	struct sampler sampler = {0};
 	char spec[64];
 
 	snprintf(spec, sizeof(spec), "mem:%p%s", (const void *)address, access);
-	start(&sampler, spec, options);
+	start(&sampler, spec, NULL);
 	for (int i = 0; i < 25; i++)
 		touch();
 	return finish(&sampler);
@@ -269,16 +268,24 @@ __attribute__((noinline)) static void write_watched(void)
 
 TEST(a_watchpoint_sees_each_write)
 {
-	assert_int_equal(hits_of(&watched, "/8:w", NULL, write_watched), 25);
+	assert_int_equal(hits_of(&watched, "/8:w", write_watched), 25);
 }
 
 TEST(a_breakpoint_sees_each_call)
 {
-	assert_int_equal(hits_of((const void *)write_watched, ":x", NULL, write_watched), 25);
+	assert_int_equal(hits_of((const void *)write_watched, ":x", write_watched), 25);
 }
 
-TEST(a_watchpoint_runs_its_handler_at_once)
+TEST(a_watchpoint_refuses_a_handler_that_would_loop)
 {
-	hits_of(&watched, "/8:w", PERCH_OPTIONS(event, .on_overflow = on_overflow), write_watched);
-	assert_int_equal(overflows, 25);
+	struct perch_session *session = perch_session_new(NULL, NULL);
+	struct perch_capture *capture = perch_capture_open(session, NULL, NULL, NULL);
+	struct perch_error *error = NULL;
+	char spec[64];
+
+	snprintf(spec, sizeof(spec), "mem:%p/8:w", (const void *)&watched);
+	assert_null(perch_capture_add(capture, spec,
+				      PERCH_OPTIONS(event, .on_overflow = on_overflow), &error));
+	assert_error(&error, PERCH_ERROR_UNSUPPORTED, "use on_sample");
+	perch_session_free(session);
 }

@@ -3,7 +3,6 @@
 #define TESTS_LIB_TOY_CODE_H
 
 #include <dwarf.h>
-#include <elf.h>
 #include <string.h>
 
 #include "common/arena.h"
@@ -71,44 +70,18 @@ static inline void toy_add_eh_frame(struct buffer *out, const struct unwind_arch
 	buffer_add_u32(out, 0);
 }
 
-/* Takes the function's CFI through libdw, in an ELF file of its own. */
 static inline bool toy_compile(const struct unwind_arch *arch, const struct toy_function *function,
 			       uint64_t offset, struct rule_draft *draft)
 {
-	struct head {
-		Elf64_Ehdr file;
-		Elf64_Shdr sections[3];
-		char names[16];
-	} head = {
-		{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-		 ET_EXEC,
-		 arch->elf_machine,
-		 EV_CURRENT,
-		 .e_shoff = offsetof(struct head, sections),
-		 .e_shentsize = sizeof(Elf64_Shdr),
-		 .e_shnum = 3,
-		 .e_shstrndx = 1},
-		{{0},
-		 {0, SHT_STRTAB, .sh_offset = offsetof(struct head, names), .sh_size = 16},
-		 {1, SHT_PROGBITS, .sh_offset = sizeof(struct head)}},
-		"\0.eh_frame",
-	};
-	struct buffer out = {0};
-	Dwarf_CFI *cfi;
+	struct cfi_table table = {.word_size = arch->word_size};
+	struct buffer section = {0};
 	bool compiled;
-	Elf *elf;
 
-	buffer_add(&out, &head, sizeof(head));
-	toy_add_eh_frame(&out, arch, function);
-	head.sections[2].sh_size = out.size - sizeof(head);
-	memcpy(out.bytes, &head, sizeof(head));
-	elf_version(EV_CURRENT);
-	elf = elf_memory((char *)out.bytes, out.size);
-	cfi = dwarf_getcfi_elf(elf);
-	compiled = rule_from_cfi(arch, cfi, TOY_TEXT + offset, draft);
-	dwarf_cfi_end(cfi);
-	elf_end(elf);
-	buffer_free(&out);
+	toy_add_eh_frame(&section, arch, function);
+	table.frames.bytes = cursor_over(section.bytes, section.size);
+	compiled = rule_from_cfi(arch, &table, TOY_TEXT + offset, draft);
+	cfi_table_free(&table);
+	buffer_free(&section);
 	return compiled;
 }
 

@@ -1,0 +1,16 @@
+/* Finding the unwind tables of an ELF file. They last as long as it does. `elf` may be NULL. */
+#ifndef LIB_SESSION_SECTIONS_H
+#define LIB_SESSION_SECTIONS_H
+
+#include <gelf.h>
+
+#include "lib/unwind/table.h"
+
+/* NULL unless the section has bytes in the file. */
+Elf_Scn *find_section(Elf *elf, const char *name);
+
+/* These fill in an empty table, and say whether there was one. */
+bool read_eh_frame(Elf *elf, struct cfi_table *table);
+bool read_debug_frame(Elf *elf, struct cfi_table *table);
+
+#endif
