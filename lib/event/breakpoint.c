@@ -31,10 +31,9 @@ static bool check_data(struct parser *parser, uint64_t address, uint64_t size, u
 				   "one breakpoint cannot watch both execution and data; use x in "
 				   "one, and w or rw in another");
 	if (access == HW_BREAKPOINT_R && !CAN_WATCH_READS_ALONE)
-		return parser_fail(
-			parser, PERCH_ERROR_UNSUPPORTED,
-			"this processor cannot watch reads alone; use rw, and subtract a "
-			"count of w");
+		return parser_fail(parser, PERCH_ERROR_UNSUPPORTED,
+				   "this processor cannot watch reads alone; use rw, and subtract "
+				   "a count of w");
 	if (!size || size > HW_BREAKPOINT_LEN_8 || size & (size - 1))
 		return parser_fail(parser, PERCH_ERROR_USAGE,
 				   "the processor cannot watch %" PRIu64

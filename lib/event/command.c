@@ -26,11 +26,10 @@ static bool fail_to_run(const char *path, int errnum, struct perch_error **error
 	bool exists = stat(path, &status) == 0;
 
 	if (errnum == ENOENT && exists)
-		return fail_with(
-			error, PERCH_ERROR_NOT_FOUND, errnum, path,
-			"cannot run %s: its interpreter or dynamic loader is missing; check "
-			"its #! line, and that it was built for this system",
-			path);
+		return fail_with(error, PERCH_ERROR_NOT_FOUND, errnum, path,
+				 "cannot run %s: its interpreter or dynamic loader is missing; "
+				 "check its #! line, and that it was built for this system",
+				 path);
 	if (errnum == EACCES && exists)
 		return fail_with(error, PERCH_ERROR_PERMISSION, errnum, path, "cannot run %s: %s",
 				 path,

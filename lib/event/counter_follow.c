@@ -5,9 +5,8 @@
 
 #define SLOW_CLOSE_BATCH 64
 
-static const char new_tasks_unseen[] =
-	"new threads and children are left out, since ptrace was refused; detach any debugger, or "
-	"run with sudo";
+static const char new_tasks_unseen[] = "new threads and children are left out, since ptrace was "
+				       "refused; detach any debugger, or run with sudo";
 
 static void task_arrived(pid_t tid, void *context)
 {

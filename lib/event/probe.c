@@ -107,11 +107,10 @@ static bool fail_not_probeable(const struct probe *probe, const char *name,
 	const char *why = "is not a function; use perch watch for a variable";
 
 	if (!symbol)
-		return parser_fail(
-			probe->parser, PERCH_ERROR_NOT_FOUND,
-			"%s has no function '%s'; check the name, look in the library that "
-			"defines it, or install the file's debug symbols",
-			probe->subject, name);
+		return parser_fail(probe->parser, PERCH_ERROR_NOT_FOUND,
+				   "%s has no function '%s'; check the name, look in the library "
+				   "that defines it, or install the file's debug symbols",
+				   probe->subject, name);
 	if (symbol->kind == PERCH_SYMBOL_INLINED)
 		why = "exists only inlined into its callers; probe a caller, or mark it noinline";
 	else if (symbol->kind == PERCH_SYMBOL_INDIRECT_FUNCTION)

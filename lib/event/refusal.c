@@ -90,11 +90,10 @@ static bool explain_blocked_call(const struct refusal *refusal)
 {
 	if (prctl(PR_GET_SECCOMP) > 0 &&
 	    (refusal->errnum != ENOSYS || access(SETTINGS "paranoid", F_OK) == 0))
-		return because(
-			refusal, PERCH_ERROR_PERMISSION,
-			"a seccomp filter blocks perf_event_open, as containers do by default; "
-			"start the container with --cap-add PERFMON, or with --security-opt "
-			"seccomp=unconfined");
+		return because(refusal, PERCH_ERROR_PERMISSION,
+			       "a seccomp filter blocks perf_event_open, as containers do by "
+			       "default; start the container with --cap-add PERFMON, or with "
+			       "--security-opt seccomp=unconfined");
 	return because(refusal, PERCH_ERROR_UNSUPPORTED,
 		       "this kernel or sandbox has no perf_event_open; use a Linux kernel built "
 		       "with CONFIG_PERF_EVENTS");
@@ -104,8 +103,9 @@ static bool explain_paranoia(const struct refusal *refusal, int64_t level, const
 			     int needed)
 {
 	return because(refusal, PERCH_ERROR_PERMISSION,
-		       "kernel.perf_event_paranoid is %" PRId64 ", which forbids %s without "
-		       "privilege; %s, or run: sudo sysctl kernel.perf_event_paranoid=%d",
+		       "kernel.perf_event_paranoid is %" PRId64
+		       ", which forbids %s without privilege; %s, or run: sudo sysctl "
+		       "kernel.perf_event_paranoid=%d",
 		       level, forbidden, how_to_gain_privilege(), needed);
 }
 
@@ -208,8 +208,7 @@ static bool explain_absence(const struct refusal *refusal)
 		text = "this machine has no hardware breakpoints; use a uprobe for code";
 	else if (is_core_event(refusal->spec) && !has_hardware_counters())
 		text = "this machine has no hardware counters, as is usual in a virtual machine; "
-		       "use "
-		       "cpu-clock, or turn on the hypervisor's virtual PMU";
+		       "use cpu-clock, or turn on the hypervisor's virtual PMU";
 	return because(refusal, PERCH_ERROR_UNSUPPORTED, "%s", text);
 }
 
@@ -263,8 +262,7 @@ static const char *find_fault(const struct refusal *refusal)
 				 "access; use 1, 2, 4 or 8 aligned bytes of user memory";
 	case SPEC_KPROBE:
 		return "no probe can go there: the function is missing, barred from probing, or "
-		       "the "
-		       "offset is inside an instruction; probe a caller";
+		       "the offset is inside an instruction; probe a caller";
 	case SPEC_UPROBE:
 		return "no probe can go on that instruction or in that file; probe another address";
 	case SPEC_FUNCTION:
@@ -292,11 +290,10 @@ static bool explain_rejection(const struct refusal *refusal)
 	fault = find_fault(refusal);
 	if (!fault && is_core_event(refusal->spec))
 		return explain_absence(refusal);
-	return because(
-		refusal, PERCH_ERROR_UNSUPPORTED, "%s",
-		fault
-			?: "the kernel rejects this combination of event and settings; try it "
-			   "alone, without terms and modifiers, or use a newer kernel");
+	return because(refusal, PERCH_ERROR_UNSUPPORTED, "%s",
+		       fault
+			       ?: "the kernel rejects this combination of event and settings; try "
+				  "it alone, without terms and modifiers, or use a newer kernel");
 }
 
 static bool explain_limit(const struct refusal *refusal)
@@ -415,7 +412,7 @@ bool explain_bad_filter(const struct spec *spec, int errnum, struct perch_error 
 				 name, filter);
 	list_fields(spec->format, fields, sizeof(fields));
 	return fail_with(error, PERCH_ERROR_USAGE, errnum, NULL,
-			 "cannot filter %s: the kernel rejects '%s'; compare its fields (%s"
-			 "common_pid) with ==, !=, <, >, & or ~, and join with && or ||",
+			 "cannot filter %s: the kernel rejects '%s'; compare its fields "
+			 "(%scommon_pid) with ==, !=, <, >, & or ~, and join with && or ||",
 			 name, filter, fields);
 }

@@ -217,11 +217,11 @@ static bool open_on(struct switch_counter *counter, const struct spec *spec, pid
 	if (fd < 0)
 		return true;
 	counter->fds.items[counter->fds.count++] = fd;
-	return give_ring(counter, ring, fd) || fail_with(error, PERCH_ERROR_LIMIT, errno, NULL,
-							 "cannot open %s: no memory can be locked "
-							 "for switch records; raise the limit "
-							 "(ulimit -l), or run with sudo",
-							 spec->public.name);
+	return give_ring(counter, ring, fd) ||
+	       fail_with(error, PERCH_ERROR_LIMIT, errno, NULL,
+			 "cannot open %s: no memory can be locked for switch records; raise the "
+			 "limit (ulimit -l), or run with sudo",
+			 spec->public.name);
 }
 
 static bool open_all(struct switch_counter *counter, const struct target *target, const char *name,

@@ -237,11 +237,10 @@ static bool resolve_cgroup(struct target *target, const char *name, struct perch
 	if (name[0] != '/' || !is_cgroup(name)) {
 		root = open_cgroup_root();
 		if (root < 0)
-			return fail(
-				error, PERCH_ERROR_UNSUPPORTED,
-				"cannot find cgroup %s: no cgroup file system is mounted; mount "
-				"cgroup2 on /sys/fs/cgroup",
-				name);
+			return fail(error, PERCH_ERROR_UNSUPPORTED,
+				    "cannot find cgroup %s: no cgroup file system is mounted; "
+				    "mount cgroup2 on /sys/fs/cgroup",
+				    name);
 		path += strspn(path, "/");
 	}
 	target->cgroup_fd = openat(root, *path ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -59,8 +59,8 @@ static bool fail_unknown_term(struct parser *parser, const char *key)
 	return parser_fail(
 		parser, PERCH_ERROR_USAGE, "there is no term '%s'; %s", key,
 		parser_advice(parser, &spelling,
-			      "use period, freq, name, call-graph, stack-size, max-stack "
-			      "or filter, and quote a value that has a comma"));
+			      "use period, freq, name, call-graph, stack-size, max-stack or "
+			      "filter, and quote a value that has a comma"));
 }
 
 static bool set_call_graph(struct parser *parser, struct spec *spec, const char *value)
@@ -126,12 +126,11 @@ static bool apply_modifiers(struct parser *parser, struct spec *spec, const char
 	unsigned precision = 0;
 
 	if (*unknown)
-		return parser_fail(
-			parser, PERCH_ERROR_USAGE,
-			"'%s' is not a modifier; use u (user), k (kernel), h (hypervisor), "
-			"G (guest), H (host), I (not idle), p or P (precise), D (pinned) "
-			"or e (exclusive)",
-			unknown);
+		return parser_fail(parser, PERCH_ERROR_USAGE,
+				   "'%s' is not a modifier; use u (user), k (kernel), h "
+				   "(hypervisor), G (guest), H (host), I (not idle), p or P "
+				   "(precise), D (pinned) or e (exclusive)",
+				   unknown);
 	for (const char *letter = letters; *letter; letter++)
 		precision += *letter == 'p';
 	if (precision > MAX_PRECISION)

@@ -118,10 +118,9 @@ static bool fail_no_match(struct parser *parser, const char *system, const char 
 	struct spelling spelling = {.typed = parser_printf(parser, "%s:%s", system, event)};
 
 	if (is_function_event(system, event))
-		return parser_fail(
-			parser, PERCH_ERROR_UNSUPPORTED,
-			"this kernel has no function tracer (CONFIG_FUNCTION_TRACER); use "
-			"kprobe:NAME or a tracepoint");
+		return parser_fail(parser, PERCH_ERROR_UNSUPPORTED,
+				   "this kernel has no function tracer (CONFIG_FUNCTION_TRACER); "
+				   "use kprobe:NAME or a tracepoint");
 	if (!spelling.typed || !visit_tracepoints(parser, consider_event, &spelling))
 		return false;
 	return parser_fail(parser, PERCH_ERROR_USAGE, "this kernel has no such tracepoint; %s",

@@ -104,10 +104,9 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "show what works here, and how to unlock the rest",
 	.usage = "",
-	.description =
-		"Tries each kind of event on itself. For those that fail, it gives the cause "
-		"and the command or setting that would help. It observes no other process, "
-		"and changes nothing.",
+	.description = "Tries each kind of event on itself. For those that fail, it gives the "
+		       "cause and the command or setting that would help. It observes no other "
+		       "process, and changes nothing.",
 	.examples = "perch doctor  # as yourself\n"
 		    "sudo perch doctor  # what root would get\n",
 	.groups = (const struct option_group[]){{"Result", text_json_option_specs, 0}, {0}},

@@ -284,11 +284,9 @@ const struct command stat_command = {
 	.usage = "[-- COMMAND [ARGS]]",
 	.description =
 		"Counts events in a command with all its threads and children, or in running "
-		"tasks, "
-		"CPUs or a cgroup, and derives figures such as instructions per cycle.\n\n"
+		"tasks, CPUs or a cgroup, and derives figures such as instructions per cycle.\n\n"
 		"An event that cannot be counted says why, and is never shown as 0. A count that "
-		"had "
-		"to share a hardware counter is scaled, and marked. An ordinary user gets true "
+		"had to share a hardware counter is scaled, and marked. An ordinary user gets true "
 		"context switches and migrations.",
 	.examples = "perch stat -- make  # the usual events\n"
 		    "perch stat -r 10 -e '{cycles,instructions}' -- ./bench  # means, with their "
