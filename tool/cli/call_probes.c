@@ -141,12 +141,27 @@ static void probe_user_functions(struct placer *placer, const match_list *functi
 	exit_finder_free(finder);
 }
 
-/* A function event is the cheaper, and needs no kprobes; not every function has one. */
+static bool add_kprobe(struct placer *placer, const char *name, struct call_probe probe)
+{
+	struct perch_event_options *event =
+		PERCH_OPTIONS(event, .stacks = PERCH_STACKS_FRAME_POINTER);
+
+	if (placer->options.with_stacks) {
+		event->stacks = PERCH_STACKS_AUTO;
+		event->stack_bytes = placer->probing->stack_bytes;
+	}
+	return add_probe(placer, must(arena_printf(&placer->probing->arena, "kprobe:%s", name)),
+			 event, probe);
+}
+
+/* A function event is the cheaper and needs no kprobes, but only a kprobe has user stacks. */
 static bool probe_kernel_entry(struct placer *placer, const char *name, struct call_probe probe)
 {
 	struct arena *arena = &placer->probing->arena;
 	const char *refusal = NULL;
 
+	if (placer->options.with_stacks && add_kprobe(placer, name, probe))
+		return true;
 	if (!placer->function_events_refused) {
 		if (add_probe(placer, "ftrace:function",
 			      PERCH_OPTIONS(event, .stacks = PERCH_STACKS_FRAME_POINTER,
@@ -157,15 +172,7 @@ static bool probe_kernel_entry(struct placer *placer, const char *name, struct c
 		placer->function_events_refused = placer->error->code == PERCH_ERROR_PERMISSION ||
 						  placer->error->code == PERCH_ERROR_UNSUPPORTED;
 	}
-	if (add_probe(placer, must(arena_printf(arena, "kprobe:%s", name)),
-		      PERCH_OPTIONS(event,
-				    .stacks = placer->options.with_stacks
-						      ? PERCH_STACKS_AUTO
-						      : PERCH_STACKS_FRAME_POINTER,
-				    .stack_bytes = placer->options.with_stacks
-							   ? placer->probing->stack_bytes
-							   : 0),
-		      probe))
+	if (add_kprobe(placer, name, probe))
 		return true;
 	if (refusal && placer->function_events_refused &&
 	    placer->error->code == PERCH_ERROR_UNSUPPORTED) {
@@ -204,7 +211,7 @@ void place_call_probes(struct probing *probing, const struct function_choice *ch
 	probe_user_functions(&placer, &choice->user, wanted);
 	array_for_each(name, &choice->kernel)
 		probe_kernel_function(&placer, *name, wanted);
-	if (!set->functions.count)
+	if (placer.error && !set->functions.count)
 		die("cannot trace any of these functions: %s", placer.error->message);
 	perch_error_free(placer.error);
 	interner_free(&placer.specs);
