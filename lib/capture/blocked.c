@@ -101,11 +101,11 @@ static bool visit(struct sampler *sampler, struct watched *watched)
 	return result != PEEK_GONE;
 }
 
-static void make_round(struct sampler *sampler)
+static void make_round(struct sampler *sampler, size_t first)
 {
 	watch_list *list = &sampler->watched;
 
-	for (size_t i = 0; i < list->count && !sampler->stopping;)
+	for (size_t i = first; i < list->count && !sampler->stopping;)
 		if (visit(sampler, &list->items[i]))
 			i++;
 		else
@@ -138,16 +138,21 @@ static bool rest(struct sampler *sampler, uint64_t ns)
 	return !sampler->stopping;
 }
 
+/* A long round puts the next one off, but new threads are looked at meanwhile. */
 static void *run(void *context)
 {
 	struct sampler *sampler = context;
+	uint64_t due_ns = 0;
+	size_t known = 0;
 
 	pthread_setname_np(pthread_self(), "perch-blocked");
-	for (uint64_t rest_ns = 0; rest(sampler, rest_ns) && !capture_is_over(sampler->capture);) {
-		uint64_t before_ns = own_cpu_ns();
+	while (rest(sampler, due_ns ? ROUND_NS : 0) && !capture_is_over(sampler->capture)) {
+		uint64_t now_ns = monotonic_ns(), before_ns = own_cpu_ns();
 
-		make_round(sampler);
-		rest_ns = MAX(ROUND_NS, (own_cpu_ns() - before_ns) * REST_PER_WORK);
+		make_round(sampler, now_ns >= due_ns ? 0 : known);
+		known = sampler->watched.count;
+		if (now_ns >= due_ns)
+			due_ns = now_ns + (own_cpu_ns() - before_ns) * REST_PER_WORK;
 	}
 	return NULL;
 }
@@ -226,15 +231,20 @@ static void stop(struct sampler *sampler)
 	sampler->started = false;
 }
 
-/* If every thread is blocked, nothing but a last sample tells how long the capture lasted. */
+/*
+ * If every thread is blocked, nothing but a last sample tells how long the capture lasted. And a
+ * short capture may end before a thread has had its turn.
+ */
 static void finish(void *context)
 {
 	struct sampler *sampler = context;
+	bool marked = false;
 
 	stop(sampler);
+	rest(sampler, 0);
 	array_for_each(watched, &sampler->watched)
-		if (sample(sampler, watched->thread) == PEEK_BLOCKED)
-			return;
+		if (!marked || !watched->sampled_ns)
+			marked |= sample(sampler, watched->thread) == PEEK_BLOCKED;
 }
 
 static void close_sampler(void *context)

@@ -162,7 +162,8 @@ static bool samples_kernel(const struct perch_capture *capture)
 
 static void describe_existing(struct perch_capture *capture)
 {
-	struct existing_sink sink = {queue_existing, capture, capture->options.data_mappings};
+	struct existing_sink sink = {queue_existing, capture, capture->options.data_mappings,
+				     .members_only = capture->options.switches};
 
 	if (!describe_kernel(&sink) && samples_kernel(capture))
 		session_note(capture->session, PERCH_NOTE_DEGRADED, "kernel-symbols",

@@ -9,6 +9,7 @@ struct existing_sink {
 	session_visitor *visit;
 	void *context;
 	bool data_mappings;
+	bool members_only; /* of a cgroup: those that join it later then go undescribed */
 };
 
 /* The names and mappings of the target's tasks, or of all. Those that go meanwhile are left out. */

@@ -6,10 +6,12 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "lib/base/io.h"
 #include "lib/capture/existing.h"
 
+#define MAX_MEMBER_LIST_SIZE ((size_t)64 << 20)
 #define PROC_PATH_SIZE 64
 #define MAX_COMM_SIZE 256
 #define TASK_COMM_LENGTH 15
@@ -127,7 +129,33 @@ static pid_t next_id(DIR *directory)
 	return 0;
 }
 
-static void describe_all(const struct existing_sink *sink)
+/* The threads of a cgroup and of those below it, in either version of the hierarchy. */
+static void list_members(int parent_fd, const char *name, struct map *tids)
+{
+	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	char *list, *end;
+
+	if (!directory) {
+		if (fd >= 0)
+			close(fd);
+		return;
+	}
+	list = read_file(fd, "cgroup.threads", MAX_MEMBER_LIST_SIZE, NULL);
+	if (!list)
+		list = read_file(fd, "tasks", MAX_MEMBER_LIST_SIZE, NULL);
+	for (char *next = list; next; next = end == next ? NULL : end)
+		map_put(tids, strtoull(next, &end, 10), tids);
+	free(list);
+	for (struct dirent *entry; (entry = readdir(directory));)
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			list_members(fd, entry->d_name, tids);
+	closedir(directory);
+}
+
+/* `chosen` is a set of tids, or NULL for all. */
+static void describe_all(const struct map *chosen, const struct existing_sink *sink)
 {
 	DIR *processes = opendir("/proc");
 
@@ -139,17 +167,22 @@ static void describe_all(const struct existing_sink *sink)
 		snprintf(path, sizeof(path), "/proc/%d/task", pid);
 		threads = opendir(path);
 		for (pid_t tid; (tid = next_id(threads));)
-			describe_thread((struct target_thread){pid, tid}, &mapped, sink);
+			if (!chosen || map_get(chosen, (uint64_t)tid))
+				describe_thread((struct target_thread){pid, tid}, &mapped, sink);
 	}
 }
 
 void describe_tasks(const struct target *target, pid_t skipped_tid,
 		    const struct existing_sink *sink)
 {
-	struct map mapped_processes = {0};
+	struct map mapped_processes = {0}, members = {0};
+	bool members_only = sink->members_only && target->cgroup_fd >= 0;
 
+	if (members_only)
+		list_members(target->cgroup_fd, ".", &members);
 	if (!target->threads.count)
-		describe_all(sink);
+		describe_all(members_only ? &members : NULL, sink);
+	map_free(&members);
 	array_for_each(thread, &target->threads) {
 		bool mapped = map_get(&mapped_processes, (uint64_t)thread->pid) != NULL;
 

@@ -110,7 +110,7 @@ def test_ordinary_user_unwinds_code_with_frame_pointers(flag):
 def test_a_storm_of_switches_is_thinned_and_says_so():
     perch("record", "--wall", "--", program("rally.c"), 60000)
     summary = perch_json("sched", "--summary")
-    assert "wall-thinned" in note_keys(summary)
+    assert {"wall-thinned", "wall-distortion"} <= note_keys(summary)
     stacks = folded("--view", "offcpu")
     total = sum(thread["runqueue_ns"] + thread["blocked_ns"] for thread in summary["threads"])
     if not summary["lost"]:

@@ -132,3 +132,42 @@ test_doctor_finds_probes_and_function_events() {
 	grep -q '^yes *User probes' said
 	grep -q '^yes *Kernel function events' said
 }
+
+# column NAME N: field N of that thread's row in the file `threads`, from sched --summary.
+column() {
+	awk -F, -v name="$1" -v field="$2" '$1 == name { print $field; exit }' threads
+}
+
+test_system_wide_wall_accounts_for_sleepers_and_runners() {
+	sleep 20 &
+	busy 0 stacks
+	perch record --wall -a -F 100 --duration 2s
+	perch sched --summary --format csv -o threads
+	cat threads
+	[ "$(column stacks 4)" -ge 500000000 ]
+	[ "$(column sleep 6)" -ge 1000000000 ]
+	[ "$(weight '^sleep;.*blocked')" -ge 1000000 ]
+}
+
+test_wall_of_a_cgroup_names_no_other_task() {
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p /sys/fs/cgroup/sleepers
+	busy 0 stacks
+	sh -c 'echo $$ >/sys/fs/cgroup/sleepers/cgroup.procs; while usleep 200000; do :; done' &
+	until grep -q . /sys/fs/cgroup/sleepers/cgroup.procs; do sleep 1; done
+	perch record --wall -G sleepers -F 100 --duration 2s
+	kill $!
+	perch sched --summary --format csv -o threads
+	cat threads
+	[ "$(weight '^usleep;.*blocked')" -ge 200000 ]
+	[ "$(awk -F, 'NR > 1 && $1 != "sh" && $1 != "usleep"' threads)" = '' ]
+}
+
+test_sched_needs_only_context_switches() {
+	busy 0 stacks
+	perch record -a -e context-switches -c 1 --call-graph none -- \
+		sh -c 'for i in 1 2 3 4 5; do taskset 1 usleep 200000; done'
+	perch sched --summary --format csv -o threads
+	cat threads
+	[ "$(column stacks 4)" -ge 300000000 ]
+}

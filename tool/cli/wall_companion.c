@@ -13,8 +13,8 @@
 
 /* What one switch costs its thread, roughly; docs/waiting.md has the measurements. */
 #define BARE_COST_NS 1500
-#define THINNED_COST_NS 2500
-#define STACK_COST_NS 8000
+#define THINNED_COST_NS 5000
+#define STACK_COST_NS 10000
 #define DISTORTING_SHARE 0.1
 
 /* A storm is this many switches on one CPU in one window, of which few are for locks. */
@@ -149,7 +149,7 @@ static void finish(struct analysis *analysis)
 	const struct window *worst = &companion->costliest;
 
 	end_thinned_time(companion);
-	if ((double)worst->cost_ns > DISTORTING_SHARE * WINDOW_NS)
+	if ((double)worst->cost_ns > DISTORTING_SHARE * WINDOW_NS || companion->thinned_ns)
 		note_degradation(companion->roles.session, "wall-distortion",
 				 "threads switched up to %s times a second on one CPU, and "
 				 "recording adds about %s "
