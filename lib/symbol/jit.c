@@ -220,10 +220,10 @@ static void release(struct module *module)
 	jit_parser_free(&jit->dump.parser);
 }
 
-const struct perch_location *jit_locate(const struct perch_module *public, uint64_t address,
+const struct perch_location *jit_locate(const struct perch_module *module, uint64_t address,
 					uint64_t time_ns, bool *lasting)
 {
-	struct jit *jit = (struct jit *)public;
+	struct jit *jit = (struct jit *)module;
 	const struct code *code = NULL;
 	struct jit_location *location;
 	uint64_t key;
@@ -248,20 +248,20 @@ const struct perch_location *jit_locate(const struct perch_module *public, uint6
 	return &location->location.public;
 }
 
-bool jit_for_each_code(const struct location *base, code_visitor *visit, void *context)
+bool jit_for_each_code(const struct location *location, code_visitor *visit, void *context)
 {
-	const struct jit_location *location = (const struct jit_location *)base;
-	struct jit *jit = (struct jit *)base->public.module;
+	const struct jit_location *use = (const struct jit_location *)location;
+	struct jit *jit = (struct jit *)location->public.module;
 	const struct code *code, *later = NULL;
 
 	refresh(&jit->module);
 	/* While a dump lags behind, one location can stand for several functions in turn. */
-	for (uint64_t time_ns = location->last_ns;
-	     (code = code_at(jit, base->public.offset, time_ns)) && code != later;
+	for (uint64_t time_ns = use->last_ns;
+	     (code = code_at(jit, location->public.offset, time_ns)) && code != later;
 	     time_ns = code->time_ns - 1) {
 		visit(&jit->module, code, code->time_ns ? code->time_ns : jit->first_ns, context);
 		later = code;
-		if (code->time_ns <= location->first_ns)
+		if (code->time_ns <= use->first_ns)
 			break;
 	}
 	return later;
@@ -365,9 +365,9 @@ bool jitdump_is_marker(const struct perch_mmap *mmap)
 	       (suffix[strlen(".dump")] == 0 || suffix[strlen(".dump")] == ' ');
 }
 
-void jit_add_dump(const struct perch_module *public, const struct perch_mmap *marker)
+void jit_add_dump(const struct perch_module *module, const struct perch_mmap *marker)
 {
-	struct jit *jit = (struct jit *)public;
+	struct jit *jit = (struct jit *)module;
 	struct module_set *set = jit->module.set;
 	const char *root = set->live ? roots_directory(&set->roots, jit->pid, "") : set->symfs;
 	const char *path;
@@ -375,7 +375,9 @@ void jit_add_dump(const struct perch_module *public, const struct perch_mmap *ma
 	if (jit->has_dump)
 		return;
 	jit->has_dump = true;
-	path = arena_printf(&set->arena, "%s%s", root ? root : "", marker->path);
+	if (!root)
+		root = "";
+	path = arena_printf(&set->arena, "%s%s", root, marker->path);
 	jit->dump.path = path && !set->live && access(path, F_OK) != 0 ? path + strlen(root) : path;
 	if (set->live)
 		follow(jit, &jit->dump);

@@ -18,16 +18,16 @@ void *location_new(struct module *module, size_t size, uint64_t key, uint64_t of
 	return location;
 }
 
-const struct perch_location *perch_module_locate(const struct perch_module *public, uint64_t offset)
+const struct perch_location *perch_module_locate(const struct perch_module *module, uint64_t offset)
 {
-	struct module *module = module_of(public);
+	struct module *owner = module_of(module);
 	const struct perch_location *location;
 	bool lasting;
 
-	if (public->kind == PERCH_MODULE_JIT)
-		return jit_locate(public, offset, UINT64_MAX, &lasting);
-	location = map_get(&module->locations, offset);
-	return location ? location : location_new(module, sizeof(struct location), offset, offset);
+	if (module->kind == PERCH_MODULE_JIT)
+		return jit_locate(module, offset, UINT64_MAX, &lasting);
+	location = map_get(&owner->locations, offset);
+	return location ? location : location_new(owner, sizeof(struct location), offset, offset);
 }
 
 uint64_t perch_location_address(const struct perch_location *location)
@@ -96,17 +96,17 @@ static const struct perch_frame *function_frame(struct module *module,
 										  : &unknown_frame;
 }
 
-const struct perch_frame *perch_location_function(const struct perch_location *public)
+const struct perch_frame *perch_location_function(const struct perch_location *location)
 {
-	struct location *location = up_to_date(public);
-	struct module *module = module_of(public->module);
+	struct location *known = up_to_date(location);
+	struct module *module = module_of(location->module);
 	struct extent function;
 
-	if (!location->function)
-		location->function = module->operations->function(module, location, &function)
-					     ? function_frame(module, &function)
-					     : &unknown_frame;
-	return location->function;
+	if (!known->function)
+		known->function = module->operations->function(module, known, &function)
+					  ? function_frame(module, &function)
+					  : &unknown_frame;
+	return known->function;
 }
 
 static const char *inlined_name(struct module *module, const char *linkage_name)
@@ -154,18 +154,18 @@ source_frames(struct module *module, const struct perch_frame *function, struct 
 	return frames;
 }
 
-const struct perch_frame *perch_location_source(const struct perch_location *public)
+const struct perch_frame *perch_location_source(const struct perch_location *location)
 {
-	const struct perch_frame *function = perch_location_function(public);
-	struct location *location = (struct location *)public;
-	struct module *module = module_of(public->module);
+	const struct perch_frame *function = perch_location_function(location);
+	struct location *known = (struct location *)location;
+	struct module *module = module_of(location->module);
 	struct source_place place = {0};
 
-	if (location->source)
-		return location->source;
+	if (known->source)
+		return known->source;
 	if (module->operations->source)
-		module->operations->source(module, location, &place);
-	location->source =
+		module->operations->source(module, known, &place);
+	known->source =
 		place.file || place.scope ? source_frames(module, function, place) : function;
-	return location->source;
+	return known->source;
 }

@@ -160,17 +160,17 @@ static bool without_deleted_suffix(const char *path, char bare[static PATH_MAX])
 	       format_path(bare, "%.*s", (int)(length - suffix), path);
 }
 
-const struct perch_module *module_for_file(struct module_set *set, const struct perch_mmap *given,
+const struct perch_module *module_for_file(struct module_set *set, const struct perch_mmap *mmap,
 					   pid_t pid)
 {
-	struct build_id id = build_id_from_bytes(given->build_id, given->build_id_size);
-	struct perch_mmap mmap = *given;
+	struct build_id id = build_id_from_bytes(mmap->build_id, mmap->build_id_size);
+	struct perch_mmap plain = *mmap;
 	struct file_module *file;
 	char bare[PATH_MAX];
 
-	if (without_deleted_suffix(mmap.path, bare))
-		mmap.path = bare;
-	file = set->live ? live_file(set, &mmap, pid, id.hex)
-			 : recorded_file(set, &mmap, pid, id.hex);
+	if (without_deleted_suffix(plain.path, bare))
+		plain.path = bare;
+	file = set->live ? live_file(set, &plain, pid, id.hex)
+			 : recorded_file(set, &plain, pid, id.hex);
 	return file ? &file->module.public : NULL;
 }

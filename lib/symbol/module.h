@@ -44,10 +44,10 @@ const struct perch_module *module_for_jit(struct module_set *set, pid_t pid, uin
 
 /* Whether a mapping announces a jitdump file, which is then given to the process's JIT module. */
 bool jitdump_is_marker(const struct perch_mmap *mmap);
-void jit_add_dump(const struct perch_module *jit, const struct perch_mmap *marker);
+void jit_add_dump(const struct perch_module *module, const struct perch_mmap *marker);
 
 /* JIT addresses are reused, so the time matters. *lasting: the answer holds for all later times. */
-const struct perch_location *jit_locate(const struct perch_module *jit, uint64_t address,
+const struct perch_location *jit_locate(const struct perch_module *module, uint64_t address,
 					uint64_t time_ns, bool *lasting);
 
 /* The binary and its separate debug file; NULL if missing, or not the one that was recorded. */
