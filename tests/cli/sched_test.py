@@ -63,6 +63,10 @@ def test_rivals_agree_with_their_own_clocks(ordinary):
         stints = [stint for stint in result["stints"] if stint["tid"] == thread["tid"]]
         assert sum(stint["run_ns"] for stint in stints) == thread["run_ns"]
         assert (len(stints) - 1, stints[-1]["left"]) == (thread["switches"], "exited")
+        delays = sorted(stint["delay_ns"] for stint in stints if stint["delay_ns"] is not None)
+        if delays:
+            assert thread["delay_p50_ns"] == pytest.approx(delays[(len(delays) - 1) // 2], rel=0.04)
+            assert thread["delay_max_ns"] == delays[-1]
 
 
 def test_perfs_switch_records():

@@ -29,11 +29,13 @@ static void coarsen(history *episodes)
 
 void history_add(history *episodes, struct span span, uint32_t stack)
 {
-	struct episode *last = episodes->count ? &episodes->items[episodes->count - 1] : NULL;
+	if (episodes->count) {
+		struct episode *last = &episodes->items[episodes->count - 1];
 
-	if (last && last->state == span.state && last->stack == stack) {
-		last->end_ns = span.end_ns;
-		return;
+		if (last->state == span.state && last->stack == stack) {
+			last->end_ns = span.end_ns;
+			return;
+		}
 	}
 	if (episodes->count == MAX_EPISODES)
 		coarsen(episodes);

@@ -166,7 +166,7 @@ static void tabulate_cpus(const struct sched *sched, struct table *table, bool r
 {
 	const struct tasks *tasks = &sched->tracker->tasks;
 	uint64_t end_ns = perch_session_totals(sched->tracker->session)->last_time_ns;
-	uint64_t length_ns = tasks_clip(tasks, end_ns) - tasks->from_ns;
+	uint64_t length_ns = tasks_clip(tasks, end_ns) - tasks_clip(tasks, tasks->start_ns);
 
 	table_column(table, "cpu", "CPU", COLUMN_ID);
 	table_column(table, "run_ns", "RUNNING", COLUMN_DURATION);

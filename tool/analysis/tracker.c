@@ -62,11 +62,17 @@ static void see_whole_cpus(struct tracker *tracker)
 	tracker->tasks.evidence.whole_cpus = tracker->tasks.evidence.arrivals = true;
 }
 
-static void start(struct tracker *tracker, uint64_t time_ns)
+static void start(struct tracker *tracker, const struct perch_record *record)
 {
+	uint64_t time_ns = perch_session_totals(tracker->session)->first_time_ns;
 	struct tasks *tasks = &tracker->tasks;
 
-	tasks->start_ns = time_ns;
+	/* Some recorders stamp what they found at the start with a time long before it. */
+	if (!record->time_ns || record->kind == PERCH_RECORD_MMAP ||
+	    record->kind == PERCH_RECORD_OTHER ||
+	    (record->kind == PERCH_RECORD_COMM && !record->comm->exec))
+		return;
+	tasks->start_ns = record->time_ns;
 	tasks->from_ns = time_ns + MIN(tracker->range.start_ns, UINT64_MAX - time_ns);
 	if (tracker->range.end_ns)
 		tasks->to_ns = time_ns + MIN(tracker->range.end_ns, UINT64_MAX - time_ns);
@@ -93,8 +99,10 @@ static inline struct task *task_of(struct tracker *tracker, const struct perch_r
 	if (LIKELY(task))
 		return task;
 	task = map_get(&tracker->tasks.by_tid, (uint32_t)record->tid);
-	return adopt(tracker, record,
-		     task ? task : tasks_add(&tracker->tasks, record->tid, record->time_ns));
+	if (!task)
+		task = tasks_add(&tracker->tasks, record->tid,
+				 tracker->tasks.start_ns ? record->time_ns : 0);
+	return adopt(tracker, record, task);
 }
 
 static void name_from_field(struct tracker *tracker, struct task *task, pid_t pid,
@@ -423,8 +431,8 @@ static void add(struct analysis *analysis, const struct perch_record *record)
 	if (UNLIKELY(!record->time_ns) &&
 	    (record->kind == PERCH_RECORD_SAMPLE || record->kind == PERCH_RECORD_SWITCH))
 		return;
-	if (UNLIKELY(!tracker->tasks.start_ns) && record->time_ns)
-		start(tracker, record->time_ns);
+	if (UNLIKELY(!tracker->tasks.start_ns))
+		start(tracker, record);
 	tracker->record = record;
 	tracker->task = NULL;
 	task = apply(tracker, record);

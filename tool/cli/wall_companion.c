@@ -12,7 +12,7 @@
 #include "tool/cli/wall_events.h"
 
 /* What one switch costs its thread, roughly; docs/waiting.md has the measurements. */
-#define BARE_COST_NS 1500
+#define BARE_COST_NS 3000
 #define THINNED_COST_NS 5000
 #define STACK_COST_NS 10000
 #define DISTORTING_SHARE 0.1
