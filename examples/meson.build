@@ -13,5 +13,6 @@ foreach name : examples
     include_directories: public_includes,
     link_with: libperch,
     dependencies: threads,
+    build_by_default: false,
   )
 endforeach

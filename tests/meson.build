@@ -21,6 +21,7 @@ harness = static_library(
   'lib/harness.c',
   include_directories: source_includes,
   dependencies: cmocka,
+  build_by_default: false,
 )
 
 foreach name : unit_tests
@@ -30,6 +31,7 @@ foreach name : unit_tests
     include_directories: source_includes,
     link_with: [harness, libperch_internal, common],
     dependencies: lib_dependencies + [cmocka, libm],
+    build_by_default: false,
   )
 endforeach
 
