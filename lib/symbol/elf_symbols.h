@@ -29,6 +29,9 @@ bool elf_symbols_read(struct elf_symbols *symbols, const struct image *image, ui
 void plt_read(struct ranges *entries, const struct image *image, const struct ranges *functions,
 	      struct arena *arena);
 
+/* Adds a range for each function of a program built by Go 1.18 or later, with its name. */
+void go_table_read(struct ranges *functions, const struct image *image);
+
 /* Adds a range for each entry of .eh_frame. */
 void eh_frame_read(struct ranges *functions, const struct image *image);
 

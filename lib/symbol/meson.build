@@ -29,4 +29,5 @@ lib_sources += files(
   'candidate.c',
   'mapping.c',
   'variable.c',
+  'go_table.c',
 )

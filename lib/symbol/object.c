@@ -14,7 +14,7 @@ struct object {
 	struct debug_info *debug_info;
 	struct elf_symbols symbols;
 	bool sought_debug_image, opened_debug_info, read_symbols;
-	struct lazy_ranges functions, variables, plt, unwind;
+	struct lazy_ranges functions, variables, plt, go, unwind;
 	struct arena arena;
 	struct buffer scratch;
 };
@@ -44,6 +44,7 @@ void object_free(struct object *object)
 	array_free(&object->functions.ranges);
 	array_free(&object->variables.ranges);
 	array_free(&object->plt.ranges);
+	array_free(&object->go.ranges);
 	array_free(&object->unwind.ranges);
 	arena_free(&object->arena);
 	buffer_free(&object->scratch);
@@ -120,6 +121,15 @@ static const struct ranges *plt_ranges(struct object *object)
 		ranges_index(&object->plt.ranges);
 	}
 	return &object->plt.ranges;
+}
+
+static const struct ranges *go_ranges(struct object *object)
+{
+	if (first_time(&object->go.read)) {
+		go_table_read(&object->go.ranges, object->image);
+		ranges_index(&object->go.ranges);
+	}
+	return &object->go.ranges;
 }
 
 static const struct ranges *unwind_ranges(struct object *object)
@@ -220,6 +230,7 @@ bool object_function(struct object *object, uint64_t address, struct extent *fun
 {
 	return find_sized(object, true, address, function) ||
 	       find_plain(plt_ranges(object), address, function) ||
+	       find_plain(go_ranges(object), address, function) ||
 	       find_unsized(object, address, function) ||
 	       find_plain(unwind_ranges(object), address, function);
 }

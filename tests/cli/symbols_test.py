@@ -134,6 +134,13 @@ def test_stripped_code_is_grouped_and_not_given_to_its_neighbour():
         "exported", f"named+{hidden:#x}", f"named+{hidden:#x}"]
 
 
+def test_a_stripped_go_program():
+    gofmt = Path(shutil.which("gofmt")).resolve()
+    run("strip", gofmt, "-o", "gofmt")
+    names = set(names_at(Path("gofmt").resolve(), range(0, 1 << 20, 256)))
+    assert {"runtime.mallocgc", "runtime.main"} <= names
+
+
 def test_mini_debug_info():
     binary = copy()
     offset = labels(binary)["hidden"]
