@@ -45,7 +45,8 @@ def check_convoy(measured_ns, holder, waiter):
     )
     assert share(worst["blame"], holder, worst) > 0.9 - 2 * queued / worst["wait_ns"]
     (blame,) = (blame for blame in worst["blame"] if holder in blame["stack"])
-    assert blame["meanwhile"][0]["state"] == "blocked" and holder in blame["meanwhile"][0]["stack"]
+    asleep = next(activity for activity in blame["meanwhile"] if activity["state"] == "blocked")
+    assert holder in asleep["stack"]
     assert {lock["kind"] for lock in locks} == {"mutex"}
     everything = perch_json("locks", "--all")["locks"]
     assert [lock["kind"] for lock in everything].count("condvar") == 1

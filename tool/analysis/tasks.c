@@ -217,12 +217,12 @@ static void end_life(struct tasks *tasks, struct task *task)
 	become(tasks, task, STATE_UNKNOWN);
 }
 
-void task_leave(struct tasks *tasks, struct task *task, uint64_t time_ns, int number,
+void task_leave(struct tasks *tasks, struct task *task, uint64_t time_ns, int cpu,
 		enum departure departure, uint64_t switches)
 {
-	if (!look_at(tasks, task, STATE_RUNNING, number))
+	if (!look_at(tasks, task, STATE_RUNNING, cpu))
 		return;
-	catch_running(tasks, task, time_ns, number);
+	catch_running(tasks, task, time_ns, cpu);
 	if (task->life == TASK_EXITING && departure != DEPARTURE_PREEMPTED)
 		departure = DEPARTURE_EXITED;
 	report_stint(tasks, task, departure, switches);

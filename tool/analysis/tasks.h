@@ -116,7 +116,7 @@ static inline struct cpu *tasks_cpu(struct tasks *tasks, int number)
 struct task *tasks_add(struct tasks *tasks, pid_t tid, uint64_t time_ns);
 
 /* Records of this CPU, or of any if it is -1, are missing up to now. */
-void tasks_lose(struct tasks *tasks, int cpu);
+void tasks_lose(struct tasks *tasks, int number);
 
 /* Ends every life, and frees the tasks once the observers have finished. */
 void tasks_finish(struct tasks *tasks, uint64_t time_ns);

@@ -44,9 +44,6 @@ static struct entry_key time_key(const struct wall *wall, const struct task *tas
 static void add_interval(struct wall *wall, const struct task *task, struct span span)
 {
 	struct wall_task *mine = own(wall, task);
-	struct interval *last = mine->intervals_end
-					? &wall->profile->intervals.items[mine->intervals_end - 1]
-					: NULL;
 	bool running = span.state == STATE_RUNNING;
 	struct interval interval = {
 		span.start_ns,
@@ -57,11 +54,15 @@ static void add_interval(struct wall *wall, const struct task *task, struct span
 		span.state,
 	};
 
-	if (last && last->state == interval.state && last->thread == interval.thread &&
-	    last->stack == interval.stack && last->cpu == interval.cpu &&
-	    last->end_ns == interval.start_ns) {
-		last->end_ns = interval.end_ns;
-		return;
+	if (mine->intervals_end) {
+		struct interval *last = &wall->profile->intervals.items[mine->intervals_end - 1];
+
+		if (last->state == interval.state && last->thread == interval.thread &&
+		    last->stack == interval.stack && last->cpu == interval.cpu &&
+		    last->end_ns == interval.start_ns) {
+			last->end_ns = interval.end_ns;
+			return;
+		}
 	}
 	must(array_push(&wall->profile->intervals, interval));
 	mine->intervals_end = wall->profile->intervals.count;

@@ -107,7 +107,7 @@ size_t histogram_bars(const struct histogram *histogram,
 
 	unsigned first = bit_length(histogram->min_ns), last = bit_length(histogram->max_ns);
 
-	for (unsigned bits = first; bits <= last; bits++)
+	for (unsigned bits = first; bits <= last && bits < HISTOGRAM_MAX_BARS; bits++)
 		bars[bits - first] = (struct histogram_bar){
 			.from_ns = bits ? UINT64_C(1) << (bits - 1) : 0,
 			.to_ns = bits < 64 ? UINT64_C(1) << bits : UINT64_MAX,
