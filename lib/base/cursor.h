@@ -116,6 +116,7 @@ static inline int64_t cursor_sleb(struct cursor *cursor)
 /* A terminated string; "" if there is none. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
+	const char *text = (const char *)cursor->next;
 	const uint8_t *nul =
 		cursor_left(cursor) ? memchr(cursor->next, 0, cursor_left(cursor)) : NULL;
 
@@ -123,7 +124,8 @@ static inline const char *cursor_string(struct cursor *cursor)
 		cursor_fail(cursor);
 		return "";
 	}
-	return cursor_bytes(cursor, (size_t)(nul - cursor->next) + 1);
+	cursor->next = nul + 1;
+	return text;
 }
 
 #endif

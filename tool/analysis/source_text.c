@@ -47,7 +47,7 @@ static bool read_path(struct source_text *text, const char *path)
 bool source_text_read(struct source_text *text, const char *path, const char *directory)
 {
 	*text = (struct source_text){0};
-	for (const char *tail = path; directory && tail && *tail; tail = strchr(tail + 1, '/'))
+	for (const char *tail = path; directory && *tail; tail = strchrnul(tail + 1, '/'))
 		if (read_path(text, must(arena_printf(&text->arena, "%s/%s", directory, tail))))
 			return true;
 	return read_path(text, path);
