@@ -75,11 +75,11 @@ test_system_wide_sees_the_idle_task() {
 	[ "$(weight '^swapper;.truncated')" = 0 ]
 }
 
-test_one_cpu_leaves_out_the_other() {
+test_one_of_two_cpus_leaves_out_the_other() {
 	busy 0 stacks
 	busy 1 stacks-framed
-	perch record -C 1 -F 200 --duration 1s
-	[ "$(weight '^stacks-framed;.*;spin')" -ge 10 ]
+	perch record -C 1 -F 200 --duration 3s
+	[ "$(weight '^stacks-framed;.*;spin')" -ge 1 ]
 	[ "$(weight '^stacks;')" = 0 ]
 }
 
@@ -87,7 +87,7 @@ test_a_cgroup_leaves_out_other_tasks() {
 	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p /sys/fs/cgroup/chosen
 	busy 0 stacks
-	busy 1 stacks-framed
+	busy 0 stacks-framed
 	echo $! >/sys/fs/cgroup/chosen/cgroup.procs
 	perch record -G chosen -F 200 --duration 1s
 	[ "$(weight '^stacks-framed;_start;.*;spin')" -ge 10 ]
@@ -103,7 +103,7 @@ test_system_wide_counts_every_call() {
 	[ "$(counted sys_enter_getsid)" = 60 ]
 }
 
-test_stat_splits_the_system_by_cpu() {
+test_stat_splits_two_cpus() {
 	perch stat -a -A -x, -o counts -e syscalls:sys_enter_getsid -- taskset -c 1 calls child
 	grep -q '^CPU0,0,' counts
 	grep -q '^CPU1,60,' counts

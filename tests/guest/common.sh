@@ -56,7 +56,7 @@ test_unwinds_threads() {
 }
 
 test_unwinds_generated_code() {
-	unwinds stacks generated "$main;generated;[^;]+j];left_work"
+	unwinds stacks-framed generated "$main;generated;[^;]+j];left_work"
 }
 
 test_unwinds_with_debug_frame() {

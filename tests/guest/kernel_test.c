@@ -1,4 +1,4 @@
-/* The library on a kernel that has function events. For the x86-64 guest, which has two CPUs. */
+/* The library on a kernel that has function events. For the x86-64 guests. */
 #include <sched.h>
 #include <unistd.h>
 
@@ -74,22 +74,32 @@ static void finish(struct listener listener)
 
 TEST(function_events_get_only_their_own_calls)
 {
-	struct calls first = {"__x64_sys_getpgid"}, second = {"__x64_sys_getsid"},
-		     elsewhere = {"__x64_sys_getpgid"};
+	struct calls first = {"__x64_sys_getpgid"}, second = {"__x64_sys_getsid"};
+	struct listener listener = listen_on("0");
+
+	add_function(listener.capture, &first);
+	add_function(listener.capture, &second);
+	assert_true(perch_capture_start(listener.capture, NULL));
+	call_on(0, 100, 30);
+	finish(listener);
+	assert_int_equal(first.count, 100);
+	assert_int_equal(second.count, 30);
+	assert_int_equal(first.without_caller + second.without_caller, 0);
+}
+
+TEST(function_events_on_two_cpus_get_only_their_own_calls)
+{
+	struct calls here = {"__x64_sys_getpgid"}, there = here;
 	struct listener zero = listen_on("0"), one = listen_on("1");
 
-	add_function(zero.capture, &first);
-	add_function(zero.capture, &second);
-	add_function(one.capture, &elsewhere);
+	add_function(zero.capture, &here);
+	add_function(one.capture, &there);
 	assert_true(perch_capture_start(zero.capture, NULL));
 	assert_true(perch_capture_start(one.capture, NULL));
 	call_on(0, 100, 30);
 	call_on(1, 7, 11);
 	finish(zero);
 	finish(one);
-	assert_int_equal(first.count, 100);
-	assert_int_equal(second.count, 30);
-	assert_int_equal(elsewhere.count, 7);
-	assert_int_equal(first.without_caller + second.without_caller + elsewhere.without_caller,
-			 0);
+	assert_int_equal(here.count, 100);
+	assert_int_equal(there.count, 7);
 }
