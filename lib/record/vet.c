@@ -15,7 +15,8 @@ struct parser {
 	const struct tracepoint *tracepoint;
 	const char *next;
 	int depth;
-	bool constant; /* in a table, where fields may not appear */
+	int alternatives; /* how many ':' it is behind; there, an index crashes the library */
+	bool constant;	  /* in a table, where fields may not appear */
 };
 
 static bool expression(struct parser *parser);
@@ -105,7 +106,8 @@ static bool member(struct parser *parser)
 
 	if (!field || !take(parser, "["))
 		return field;
-	return number(parser, &index) && index < field->count && take(parser, "]");
+	return !parser->alternatives && number(parser, &index) && index < field->count &&
+	       take(parser, "]");
 }
 
 /* (array, length), where the length cannot pass the end. */
@@ -216,6 +218,16 @@ static bool binary_operator(struct parser *parser)
 	return false;
 }
 
+static bool alternative(struct parser *parser)
+{
+	bool sound;
+
+	parser->alternatives++;
+	sound = expression(parser);
+	parser->alternatives--;
+	return sound;
+}
+
 static bool expression(struct parser *parser)
 {
 	int depth = parser->depth;
@@ -226,7 +238,7 @@ static bool expression(struct parser *parser)
 	if (sound && (take(parser, "/") || take(parser, "%")))
 		sound = divisor(parser);
 	else if (sound && take(parser, "?"))
-		sound = expression(parser) && take(parser, ":") && expression(parser);
+		sound = expression(parser) && take(parser, ":") && alternative(parser);
 	parser->depth = depth;
 	return sound;
 }

@@ -188,6 +188,7 @@ def test_too_many_events_are_refused():
     '"%d", 1 / REC->args[1] - 0xabc', '"%d", REC->delta % 0', '"%lx", REC->args[99999999]',
     '"%s", __print_hex(REC->comm, REC->args[1])', '"%999999999d", REC->delta', '"%n", REC->delta',
     '"%d", ' + "(" * 50000 + "1" + ")" * 50000, '"%d", REC->', '"%s %s", REC->comm', '"',
+    '"%lx", REC->delta ? 1 : REC->args[1]',
 ], ids=lambda text: text[:30])
 def test_an_unsafe_print_format_falls_back_to_the_fields(print_format):
     recording = Recording()
