@@ -1,4 +1,5 @@
 unit_tests = [
+  'api',
   'capture',
   'capture_channel',
   'follow',

@@ -28,19 +28,21 @@ struct perch_symbol {
 	uint64_t semaphore_offset; /* of a marker, in the file; or 0 */
 };
 
-/* Its separate debug file is used too, if one is installed. */
+/* Opens an ELF file, and its separate debug file if one is installed. */
 PERCH_API struct perch_binary *perch_binary_open(const char *path, struct perch_error **error);
 PERCH_API void perch_binary_close(struct perch_binary *binary);
 
 /*
  * The symbols that match a name or glob, linkage or demangled, with or without parameters.
- * The list ends with NULL, and lasts as long as the binary. Inlined functions are searched
- * only if nothing else matches.
+ * The list ends with NULL, may be empty, and lasts as long as the binary. Inlined functions are
+ * searched only if nothing else matches.
  */
 PERCH_API const struct perch_symbol *const *
 perch_binary_find(struct perch_binary *binary, const char *pattern, struct perch_error **error);
 
-/* The linked address of the file's first byte: subtract it from where that is mapped for the bias.
+/*
+ * The linked address of the file's first byte. In a process that has that byte at `start`, a
+ * symbol lies at start - base + address.
  */
 PERCH_API uint64_t perch_binary_base(const struct perch_binary *binary);
 

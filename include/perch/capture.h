@@ -10,13 +10,14 @@ PERCH_BEGIN_DECLS
 /* Owned by its session. */
 struct perch_capture;
 
+/* The default is a ring of 4 MiB for each CPU, and a queue of 128 MiB. */
 struct perch_capture_options {
 	size_t size;
-	size_t ring_bytes;  /* for each CPU; made smaller, with a note, if it cannot be locked */
-	size_t queue_bytes; /* held for a slow consumer before stacks, then samples, are shed */
 	bool switches;	    /* a record whenever a target thread gets or leaves a CPU */
 	bool data_mappings; /* follow mappings of data too, not only those of code */
 	bool overwrite;	    /* keep only the latest records: see perch_capture_snapshot() */
+	size_t ring_bytes;  /* for each CPU; made smaller, with a note, if it cannot be locked */
+	size_t queue_bytes; /* held for a slow consumer before stacks, then samples, are shed */
 };
 
 /*
@@ -65,10 +66,12 @@ struct perch_overflow {
  */
 typedef void perch_overflow_handler(const struct perch_overflow *overflow, void *context);
 
+/*
+ * Give a frequency or a period, not both. The default is 4 kHz, and every hit of a tracepoint,
+ * probe or breakpoint. A term in the spec, such as cycles/period=1000/, goes before either.
+ */
 struct perch_event_options {
 	size_t size;
-	/* Give one at most. The default is 4 kHz, and every hit of a tracepoint, probe or
-	 * breakpoint. */
 	uint64_t frequency_hz;
 	uint64_t period;
 	enum perch_stacks stacks;
@@ -83,7 +86,7 @@ struct perch_event_options {
 	uint64_t stop_after; /* overflows, in all threads; enabling it allows as many again */
 	perch_sample_handler *on_sample;     /* give one handler at most */
 	perch_overflow_handler *on_overflow; /* only where the target is the calling process */
-	void *context;
+	void *context;			     /* for the handler */
 };
 
 /*
@@ -104,13 +107,13 @@ PERCH_API struct perch_event *perch_capture_add(struct perch_capture *capture, c
 
 /*
  * Starts collecting. Tasks and mappings that are there already come first, as records of time 0.
- * For a command, call perch_command_start() next.
+ * For a command, call perch_command_start() next: no record comes until then.
  */
 PERCH_API bool perch_capture_start(struct perch_capture *capture, struct perch_error **error);
 
 /*
  * The session gives what is still queued, and ends; so it does when every target task has
- * exited. Safe in a signal handler, and from any thread.
+ * exited. Safe in a signal handler, and from any thread. Accepts NULL.
  */
 PERCH_API void perch_capture_stop(struct perch_capture *capture);
 
@@ -120,18 +123,23 @@ PERCH_API void perch_capture_stop(struct perch_capture *capture);
  */
 PERCH_API bool perch_capture_snapshot(struct perch_capture *capture, struct perch_error **error);
 
-/* These take the events of a capture only. */
+/*
+ * Resumes or pauses an event in every thread that has it. These, and the functions that follow,
+ * are for the events of a capture: one of a file is PERCH_ERROR_USAGE.
+ */
 PERCH_API bool perch_event_enable(struct perch_event *event, struct perch_error **error);
 PERCH_API bool perch_event_disable(struct perch_event *event, struct perch_error **error);
 
 /*
  * For an event that has a period, not a frequency. The kernel leaves the old period to threads
- * that have inherited the event already.
+ * that have inherited the event already. Unless its samples carry their own period, as those of
+ * hardware events and clocks do, all are then reported with the new one, and stored by an open
+ * writer with the old.
  */
 PERCH_API bool perch_event_set_period(struct perch_event *event, uint64_t period,
 				      struct perch_error **error);
 
-/* In every thread that has it. Its length and kind of access stay. */
+/* Moves it in every thread that has it. Its length and kind of access stay. */
 PERCH_API bool perch_event_move_breakpoint(struct perch_event *event, uint64_t address,
 					   struct perch_error **error);
 

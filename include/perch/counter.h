@@ -14,8 +14,8 @@ enum perch_count_status {
 	PERCH_COUNT_EXACT,	 /* counted all the time */
 	PERCH_COUNT_SCALED,	 /* shared a hardware counter: value is an estimate */
 	PERCH_COUNT_NOT_COUNTED, /* opened, but never got a counter */
-	PERCH_COUNT_UNSUPPORTED,
-	PERCH_COUNT_FORBIDDEN,
+	PERCH_COUNT_UNSUPPORTED, /* with keep_going: this machine cannot count it */
+	PERCH_COUNT_FORBIDDEN,	 /* with keep_going: more privilege would allow it */
 };
 
 struct perch_count {
@@ -44,22 +44,23 @@ struct perch_counters_options {
 	size_t size;
 	bool keep_going; /* an event that cannot be opened gets a status, and is no failure */
 	enum perch_split split; /* keep parts as well as totals */
-	const struct perch_spec_options *specs;
+	const struct perch_spec_options *spec_options;
 };
 
 /*
- * Opens them stopped; for a command they start at its exec.
+ * Opens counters for the events of a spec, stopped; for a command they start at its exec.
  *
  * Where the kernel may not be observed, counts cover user mode and say so in `reason`, and a
  * thread of the library's counts context switches and migrations from switch records. Probes,
  * function events and PERCH_SPLIT_THREAD follow new tasks with ptrace, unless no_inherit is set.
  */
-PERCH_API struct perch_counters *perch_counters_open(const char *specs,
+PERCH_API struct perch_counters *perch_counters_open(const char *spec,
 						     const struct perch_target_options *target,
 						     const struct perch_counters_options *options,
 						     struct perch_error **error);
 PERCH_API void perch_counters_close(struct perch_counters *counters);
 
+/* Counts add up over all the stretches between a start and a stop. */
 PERCH_API bool perch_counters_start(struct perch_counters *counters, struct perch_error **error);
 PERCH_API bool perch_counters_stop(struct perch_counters *counters, struct perch_error **error);
 
@@ -80,7 +81,9 @@ PERCH_API bool perch_counters_read(struct perch_counters *counters, struct perch
 PERCH_API const struct perch_count *perch_counters_get(const struct perch_counters *counters,
 						       size_t index);
 
-/* Likewise, one thread's or CPU's share of it. Parts keep their numbers, and a read may add more.
+/*
+ * Likewise, one thread's or CPU's share of it, if the counters were opened with a split. Parts
+ * are numbered from 0 and keep their numbers, and a read may add more.
  */
 PERCH_API const struct perch_count *perch_counters_get_part(const struct perch_counters *counters,
 							    size_t index, size_t part);

@@ -8,12 +8,13 @@ PERCH_BEGIN_DECLS
 
 struct perch_sample;
 
+/* Such as "cycles:u". An event lasts as long as its session. */
 PERCH_API const char *perch_event_name(const struct perch_event *event);
 
 /* Its position among the session's events. */
 PERCH_API size_t perch_event_index(const struct perch_event *event);
 
-/* In this machine's byte order, and zero beyond attr->size. */
+/* In this machine's byte order. Of a newer header's fields, read only those within attr->size. */
 PERCH_API const struct perf_event_attr *perch_event_attr(const struct perch_event *event);
 
 /* A field of a tracepoint. Find it once, and read it from every sample of that event. */
@@ -23,11 +24,11 @@ struct perch_field;
 PERCH_API const struct perch_field *perch_event_field(const struct perch_event *event,
 						      const char *name);
 
-/* Sign-extended if the field is signed. False if the sample does not hold it. */
+/* Sign-extended if the field is signed. False if the field is NULL, or the sample lacks it. */
 PERCH_API bool perch_field_integer(const struct perch_field *field,
 				   const struct perch_sample *sample, uint64_t *value);
 
-/* Points into the sample, and is not terminated. NULL if the sample does not hold it. */
+/* Points into the sample, and is not terminated. NULL if the field is, or the sample lacks it. */
 PERCH_API const char *perch_field_text(const struct perch_field *field,
 				       const struct perch_sample *sample, size_t *length);
 

@@ -12,13 +12,13 @@ struct perch_file;
 /*
  * Makes a recording the session's source. It may be in file, pipe or directory form, and
  * compressed whole; "-" is standard input. One that is damaged or unfinished gives every whole
- * record, and a warning among the session's notes.
+ * record, and a warning among the session's notes. After a failure, free the session.
  */
 PERCH_API struct perch_file *perch_file_open(struct perch_session *session, const char *path,
 					     struct perch_error **error);
 
-/* Kept up to date as records are read. */
-struct perch_file_status {
+/* Kept up to date as records are read: `complete` is final only at the session's end. */
+struct perch_file_state {
 	const char *form;	 /* "file", "pipe" or "directory" */
 	const char *compression; /* NULL if there is none */
 	bool foreign_byte_order;
@@ -29,7 +29,7 @@ struct perch_file_status {
 	uint64_t skipped_bytes;	  /* of hardware trace */
 };
 
-PERCH_API const struct perch_file_status *perch_file_status(const struct perch_file *file);
+PERCH_API const struct perch_file_state *perch_file_status(const struct perch_file *file);
 
 struct perch_record_count {
 	uint32_t type;	  /* PERF_RECORD_* */

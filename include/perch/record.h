@@ -19,13 +19,14 @@ enum perch_mode {
 /* "kernel", "guest_user", ... */
 PERCH_API const char *perch_mode_name(enum perch_mode mode);
 
+/* One taken branch. Fixed: it comes in arrays, and will never grow. */
 struct perch_branch {
 	uint64_t from;
 	uint64_t to;
 	uint64_t flags; /* the bit-fields of perf_branch_entry, the first in the lowest bit */
 };
 
-/* One counter of a PERF_SAMPLE_READ. */
+/* One counter of a PERF_SAMPLE_READ. Fixed: it comes in arrays, and will never grow. */
 struct perch_value {
 	struct perch_event *event; /* NULL if unknown */
 	uint64_t value;
@@ -47,8 +48,7 @@ struct perch_sample {
 	uint64_t address;
 	uint64_t id;
 	uint64_t stream_id;
-	const uint64_t
-		*callchain; /* with context markers; perch_session_stack() reads it for you */
+	const uint64_t *callchain; /* with context markers: see perch_session_stack() */
 	size_t callchain_length;
 	const void *raw; /* a tracepoint's data: see perch_event_field() */
 	size_t raw_size;
@@ -73,6 +73,7 @@ struct perch_sample {
 	uint64_t code_page_size;
 };
 
+/* A mapping of the record's process, or of the kernel if that is the record's mode. */
 struct perch_mmap {
 	uint64_t address;
 	uint64_t length;
@@ -86,6 +87,7 @@ struct perch_mmap {
 	size_t build_id_size;
 };
 
+/* The record's thread has a new name, by an exec or by its own choice. */
 struct perch_comm {
 	const char *name;
 	bool exec;
@@ -124,6 +126,12 @@ enum perch_record_kind {
 	PERCH_RECORD_UNTHROTTLE,
 };
 
+/*
+ * The kind says which member of the union is set: `task` for a fork or an exit, and none for a
+ * throttle, an unthrottle or any other. A record that is PERCH_RECORD_OTHER today may get a kind of
+ * its own in a later release. Thread and process are never NULL for a sample, mmap, comm, fork,
+ * exit or switch.
+ */
 struct perch_record {
 	enum perch_record_kind kind;
 	enum perch_mode mode;
@@ -131,9 +139,9 @@ struct perch_record {
 	pid_t pid;	  /* pid, tid and cpu are -1 if not recorded */
 	pid_t tid;
 	int cpu;
-	struct perch_event *event;     /* never NULL for a sample */
-	struct perch_thread *thread;   /* with process, never NULL for a sample, */
-	struct perch_process *process; /* mmap, comm, fork, exit or switch */
+	struct perch_event *event; /* never NULL for a sample */
+	struct perch_thread *thread;
+	struct perch_process *process;
 	union {
 		const struct perch_sample *sample;
 		const struct perch_mmap *mmap;

@@ -31,20 +31,29 @@ enum perch_next {
 	PERCH_NEXT_AGAIN, /* from perch_session_poll(): nothing came in time */
 };
 
-/* Waits for the next record. The session's state already reflects it. */
+/*
+ * Waits for the next record. The session's state already reflects it. With any result but
+ * PERCH_NEXT_RECORD, *record is NULL.
+ */
 PERCH_API enum perch_next perch_session_next(struct perch_session *session,
 					     const struct perch_record **record,
 					     struct perch_error **error);
 
-/* The same, waiting on a live capture for at most timeout_ms. */
+/*
+ * The same, waiting on a live capture for at most timeout_ms, or without limit if that is
+ * negative. A file that is a pipe is waited for regardless.
+ */
 PERCH_API enum perch_next perch_session_poll(struct perch_session *session, int timeout_ms,
 					     const struct perch_record **record,
 					     struct perch_error **error);
 
-/* After PERCH_NEXT_AGAIN, becomes readable when it is worth asking again. */
+/*
+ * For your own event loop: after PERCH_NEXT_AGAIN, it becomes readable when it is worth asking
+ * again. Do not read or close it. It is -1 until the session has a source.
+ */
 PERCH_API int perch_session_fd(const struct perch_session *session);
 
-/* NULL past the last one. A recording in pipe form may add events as it is read. */
+/* Its events, from index 0; NULL past the last. A recording in pipe form may add more later. */
 PERCH_API struct perch_event *perch_session_event(const struct perch_session *session,
 						  size_t index);
 
@@ -89,7 +98,10 @@ struct perch_note {
 	const char *text;
 };
 
-/* NULL past the last one. Notes may be added or reworded until the session ends. */
+/*
+ * Its notes, from index 0; NULL past the last. Notes may be added or reworded whenever the library
+ * works on the session, lookups of names included, so copy a text that you keep.
+ */
 PERCH_API const struct perch_note *perch_session_note(const struct perch_session *session,
 						      size_t index);
 

@@ -17,9 +17,10 @@ enum perch_scope {
 	PERCH_SCOPE_EVENT_CPU,
 };
 
-/* Names your room in the objects of one scope. The offset is 0 if it could not be reserved. */
+/* Names your room in the objects of one scope of one session. Fixed: keep it by value. */
 struct perch_slot {
-	size_t offset;
+	size_t offset; /* 0 if it could not be reserved */
+	enum perch_scope scope;
 };
 
 /* The object that a hook is about. What does not apply to the scope is NULL or -1. */
@@ -35,6 +36,7 @@ typedef void perch_slot_hook(void *data, const struct perch_owner *owner, void *
 /*
  * Each hook runs exactly once for an object: `created` before any record shows it, `destroyed`
  * when it goes, in perch_session_free() at the latest. Hooks must not advance the session.
+ * Among several users, `created` runs in the order of reserving, and `destroyed` in reverse.
  */
 struct perch_slot_options {
 	size_t size;
@@ -45,18 +47,20 @@ struct perch_slot_options {
 
 /*
  * Reserves `size` zeroed bytes, aligned for any type. Call it before the scope has an object:
- * for events, before the session gets its source; otherwise, before the first record.
+ * for events, before the session gets its source; otherwise, before the first record. On failure
+ * the slot's offset is 0.
  */
 PERCH_API struct perch_slot perch_session_reserve(struct perch_session *session,
 						  enum perch_scope scope, size_t size,
 						  const struct perch_slot_options *options,
 						  struct perch_error **error);
 
+/* Your room in an object. NULL if the slot could not be reserved, or is of another scope. */
 PERCH_API void *perch_thread_data(struct perch_thread *thread, struct perch_slot slot);
 PERCH_API void *perch_process_data(struct perch_process *process, struct perch_slot slot);
 PERCH_API void *perch_event_data(struct perch_event *event, struct perch_slot slot);
 
-/* The pair is made on first use; cpu may be -1. NULL only when memory runs out. */
+/* Likewise. The pair is made on first use, so NULL may also mean no memory. cpu may be -1. */
 PERCH_API void *perch_event_cpu_data(struct perch_event *event, int cpu, struct perch_slot slot);
 
 PERCH_END_DECLS

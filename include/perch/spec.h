@@ -9,7 +9,7 @@ PERCH_BEGIN_DECLS
 /* One event, as the kernel wants it. */
 struct perch_spec {
 	const char *name;		    /* canonical, with modifiers, or its name= term */
-	const struct perf_event_attr *attr; /* zero beyond attr->size */
+	const struct perf_event_attr *attr; /* read it only up to attr->size */
 	const char *pmu;		    /* "software", "tracepoint", "cpu_core", ... */
 	const char *filter;		    /* of a tracepoint or function event, or NULL */
 	const char *unit;		    /* of count * scale; "" for a plain count */

@@ -32,15 +32,17 @@ struct perch_location {
 	uint64_t offset; /* in the module's file; the address itself where there is no file */
 };
 
+/*
+ * A function at a location. Its name is demangled, without parameters or version; it is like
+ * "xz+0x4a10" in stripped code, and else "[unknown]".
+ */
 struct perch_frame {
-	/* Demangled, without parameters or version; "xz+0x4a10" in stripped code; or "[unknown]".
-	 */
 	const char *name;
 	const char *linkage_name; /* as the binary has it; NULL if it has none */
 	uint64_t start;		  /* of the function, on the scale of a location's offset */
 	uint64_t size;		  /* 0 if unknown, and for an inlined function */
-	const char *file;	  /* NULL if unknown or not asked for */
-	uint32_t line;
+	const char *file;	  /* NULL if unknown, and from perch_location_function() */
+	uint32_t line;		  /* 0 if unknown */
 	const struct perch_frame *inlined_into; /* NULL for a function that really was called */
 };
 

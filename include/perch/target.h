@@ -9,19 +9,25 @@ PERCH_BEGIN_DECLS
 /* A child process that waits before exec, so that events are in place for its first instruction. */
 struct perch_command;
 
-/* argv[0] is looked up in PATH now: a missing command is PERCH_ERROR_NOT_FOUND. */
+/*
+ * Forks the child, with the environment and descriptors that you have now. argv ends with NULL.
+ * argv[0] is looked up in PATH at once: a missing command is PERCH_ERROR_NOT_FOUND.
+ */
 PERCH_API struct perch_command *perch_command_new(const char *const argv[],
 						  struct perch_error **error);
 
-/* Lets it exec, and fails if the exec did. */
+/* Lets it exec, and fails if the exec did. Open its counters or events first. */
 PERCH_API bool perch_command_start(struct perch_command *command, struct perch_error **error);
 
 PERCH_API pid_t perch_command_pid(const struct perch_command *command);
 
-/* Waits for its end. Returns the status as a shell would: the exit code, or 128 plus the signal. */
+/*
+ * Waits for its end, and returns the status as a shell would: the exit code, or 128 plus the
+ * signal; 255 if something else has reaped it. A command that never started is killed.
+ */
 PERCH_API int perch_command_wait(struct perch_command *command);
 
-/* A command that never started is ended; one that runs is left running. */
+/* A command that never started is ended; one that runs is left running, for you to reap. */
 PERCH_API void perch_command_free(struct perch_command *command);
 
 /*
@@ -31,7 +37,7 @@ PERCH_API void perch_command_free(struct perch_command *command);
  */
 struct perch_target_options {
 	size_t size;
-	const struct perch_command *command; /* observed from its exec */
+	const struct perch_command *command; /* not yet started; observed from its exec */
 	const pid_t *pids;		     /* processes, with the threads that already run */
 	size_t pid_count;
 	const pid_t *tids; /* single threads */

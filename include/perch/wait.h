@@ -1,4 +1,6 @@
-/* Two events that explain the time a target spends off the CPU. Add them before the capture starts.
+/*
+ * Two events that explain the time a target spends off the CPU. Add them before the capture
+ * starts.
  */
 #ifndef PERCH_WAIT_H
 #define PERCH_WAIT_H

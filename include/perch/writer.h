@@ -1,4 +1,4 @@
-/* Writing the records of a live capture as perf.data, with the names that its stacks need. */
+/* Writing the records of a session as perf.data, with the names that its stacks need. */
 #ifndef PERCH_WRITER_H
 #define PERCH_WRITER_H
 
@@ -10,8 +10,8 @@ struct perch_writer;
 
 struct perch_writer_options {
 	size_t size;
-	int compression_level; /* of zstd; 0 for none */
 	bool keep_stacks;      /* store raw stack bytes, not unwound callchains */
+	int compression_level; /* of zstd; 0 for none */
 };
 
 /*
@@ -26,7 +26,11 @@ PERCH_API struct perch_writer *perch_writer_open(struct perch_session *session, 
 						 const struct perch_writer_options *options,
 						 struct perch_error **error);
 
-/* Adds the session's current record. After a failure, what was written stays readable. */
+/*
+ * Adds the session's current record: the one it gave last, or that a sample handler is running
+ * for. Any sample may be left out, but names need the other records. After a failure, what was
+ * written stays readable.
+ */
 PERCH_API bool perch_writer_add(struct perch_writer *writer, struct perch_error **error);
 
 /* Makes all that was added survive a crash. Adding does this by itself; call it when idle. */

@@ -101,6 +101,12 @@ bool fail_memory(struct perch_error **error)
 	return fail_forward(error, (struct perch_error *)&out_of_memory);
 }
 
+void fail_null(struct perch_error **error, const char *argument)
+{
+	fail(error, PERCH_ERROR_USAGE, "cannot use NULL as the %s; check the call that gave it",
+	     argument);
+}
+
 bool fail_forward(struct perch_error **error, struct perch_error *cause)
 {
 	if (error && !*error)

@@ -19,6 +19,11 @@ bool fail_errno(struct perch_error **error, int errnum, const char *path, const 
 
 bool fail_memory(struct perch_error **error);
 
+/* For a pointer that a failed call may have left NULL. That call's error stays the first. */
+#define require_argument(argument, error) (LIKELY(argument) || (fail_null(error, #argument), false))
+
+void fail_null(struct perch_error **error, const char *argument);
+
 /* Hands on an error that was caught in a local variable. */
 bool fail_forward(struct perch_error **error, struct perch_error *cause);
 

@@ -376,6 +376,8 @@ struct perch_event *perch_capture_add(struct perch_capture *capture, const char 
 				      const struct perch_event_options *options,
 				      struct perch_error **error)
 {
+	if (!require_argument(capture, error))
+		return NULL;
 	return add((struct addition){.capture = capture}, spec, options, error);
 }
 

@@ -92,6 +92,9 @@ static void set_rate(struct live_event *live)
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	if (may_sample_period(live))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	live->period_goes_stale = is_clock(live->spec) && !attr->freq;
+	if (live->period_goes_stale)
+		attr->sample_type |= PERF_SAMPLE_STREAM_ID;
 }
 
 static enum perch_stacks wanted_stacks(const struct live_event *live)

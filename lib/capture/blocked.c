@@ -284,7 +284,7 @@ static struct sampler *sampler_new(struct perch_capture *capture)
 struct perch_event *perch_capture_add_blocked(struct perch_capture *capture,
 					      struct perch_error **error)
 {
-	struct sampler *sampler = sampler_new(capture);
+	struct sampler *sampler;
 	uint64_t mask = peek_register_mask();
 	union attr attr = {
 		.perf = {
@@ -300,6 +300,9 @@ struct perch_event *perch_capture_add_blocked(struct perch_capture *capture,
 			.exclude_callchain_user = true,
 		}};
 
+	if (!require_argument(capture, error))
+		return NULL;
+	sampler = sampler_new(capture);
 	if (!sampler) {
 		fail_memory(error);
 		return NULL;

@@ -113,8 +113,11 @@ struct perch_capture *perch_capture_open(struct perch_session *session,
 					 const struct perch_capture_options *options,
 					 struct perch_error **error)
 {
-	struct perch_capture *capture = malloc(sizeof(*capture));
+	struct perch_capture *capture;
 
+	if (!require_argument(session, error))
+		return NULL;
+	capture = malloc(sizeof(*capture));
 	if (!capture) {
 		fail_memory(error);
 		return NULL;
@@ -203,6 +206,8 @@ bool perch_capture_start(struct perch_capture *capture, struct perch_error **err
 {
 	bool enabled;
 
+	if (!require_argument(capture, error))
+		return false;
 	if (capture->started)
 		return fail(error, PERCH_ERROR_USAGE,
 			    "cannot start the capture: it has started already");
@@ -226,6 +231,8 @@ void perch_capture_stop(struct perch_capture *capture)
 	uint64_t never = UINT64_MAX;
 	int errnum = errno;
 
+	if (!capture)
+		return;
 	atomic_compare_exchange_strong(&capture->stop_ns, &never, monotonic_ns());
 	capture->stopping = true;
 	drain_wake(capture);
@@ -234,6 +241,8 @@ void perch_capture_stop(struct perch_capture *capture)
 
 bool perch_capture_snapshot(struct perch_capture *capture, struct perch_error **error)
 {
+	if (!require_argument(capture, error))
+		return false;
 	if (!capture->options.overwrite)
 		return fail(error, PERCH_ERROR_USAGE,
 			    "cannot take a snapshot: the capture gives every record as it comes; "

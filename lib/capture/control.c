@@ -22,6 +22,11 @@ static void unlock(const struct live_event *live)
 		pthread_mutex_unlock(&live->capture->open_lock);
 }
 
+static struct live_event *live_of(const struct perch_event *event)
+{
+	return event ? event->live : NULL;
+}
+
 static bool refuse(const struct perch_event *event, const char *action, const char *reason,
 		   struct perch_error **error)
 {
@@ -31,6 +36,8 @@ static bool refuse(const struct perch_event *event, const char *action, const ch
 static bool check_live(const struct perch_event *event, const char *action,
 		       struct perch_error **error)
 {
+	if (!require_argument(event, error))
+		return false;
 	return event->live ||
 	       refuse(event, action, "it is of a recording, not of a capture", error);
 }
@@ -55,7 +62,7 @@ static bool conclude(const struct perch_event *event, const char *action, int er
 static bool set_enabled(struct perch_event *event, bool enabled, struct perch_error **error)
 {
 	const char *action = enabled ? "enable" : "disable";
-	struct live_event *live = event->live;
+	struct live_event *live = live_of(event);
 	int errnum = 0;
 
 	if (!check_open(event, action, error))
@@ -110,7 +117,7 @@ static const char *broken_period_rule(const struct live_event *live, uint64_t pe
 bool perch_event_set_period(struct perch_event *event, uint64_t period, struct perch_error **error)
 {
 	static const char action[] = "change the period of";
-	struct live_event *live = event->live;
+	struct live_event *live = live_of(event);
 	const char *rule;
 	int errnum;
 
@@ -151,7 +158,7 @@ static int move_to(struct live_event *live, uint64_t address)
 bool perch_event_move_breakpoint(struct perch_event *event, uint64_t address,
 				 struct perch_error **error)
 {
-	struct live_event *live = event->live;
+	struct live_event *live = live_of(event);
 	int errnum;
 
 	if (!check_open(event, "move", error))
@@ -172,7 +179,7 @@ bool perch_event_set_channel(struct perch_event *event, struct perch_event *chan
 			     struct perch_error **error)
 {
 	static const char action[] = "change the channel of";
-	struct live_event *live = event->live;
+	struct live_event *live = live_of(event);
 	struct perch_capture *capture;
 	bool connected = true;
 
@@ -192,7 +199,7 @@ bool perch_event_set_channel(struct perch_event *event, struct perch_event *chan
 
 bool perch_event_count(struct perch_event *event, uint64_t *count, struct perch_error **error)
 {
-	struct live_event *live = event->live;
+	struct live_event *live = live_of(event);
 	struct reading reading;
 	int errnum = 0;
 
@@ -231,7 +238,7 @@ static bool release_members(const struct live_event *leader)
 
 void perch_event_close(struct perch_event *event)
 {
-	struct live_event *live = event ? event->live : NULL;
+	struct live_event *live = live_of(event);
 	struct closing closing = {0};
 
 	if (!live || live->closed)

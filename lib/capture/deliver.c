@@ -101,6 +101,9 @@ static bool admit_sample(struct perch_capture *capture, const struct queued *que
 
 	if (live->closed || queued->time_ns < capture->consumer.expired_ns)
 		return false;
+	/* An inherited copy has a stream of its own, and keeps the period that it began with. */
+	if (live->period_goes_stale && storage->sample.stream_id == queued->id)
+		storage->sample.period = live->event->attr.perf.sample_period;
 	if (live->filter && !live->filter(storage, live->filter_context))
 		return false;
 	return control_count_overflow(live);

@@ -51,6 +51,7 @@ struct live_event {
 	bool followed;		 /* new tasks get descriptors from us, not from the kernel */
 	bool is_tracker;
 	bool awaits_exec;
+	bool period_goes_stale; /* in its samples: the kernel goes on giving a clock's first */
 	bool closed;
 	atomic_bool enabled;
 	atomic_bool may_repeat;	    /* a thread may have both its own and an inherited copy */

@@ -124,10 +124,14 @@ static bool follow_tids(struct wakeups *wakeups, struct perch_capture *capture,
 struct perch_event *perch_capture_add_wakeups(struct perch_capture *capture,
 					      struct perch_error **error)
 {
-	const struct target *target = capture_target(capture);
-	struct wakeups *wakeups = calloc(1, sizeof(*wakeups));
+	const struct target *target;
+	struct wakeups *wakeups;
 	struct perch_event *event;
 
+	if (!require_argument(capture, error))
+		return NULL;
+	target = capture_target(capture);
+	wakeups = calloc(1, sizeof(*wakeups));
 	if (!wakeups ||
 	    !capture_add_companion(capture, (struct capture_companion){.close = close_wakeups,
 								       .context = wakeups})) {

@@ -1,6 +1,6 @@
-/* A child process that is held before its exec. */
+#include "lib/event/command.h"
+
 #include <errno.h>
-#include <perch/target.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -104,6 +104,11 @@ struct perch_command *perch_command_new(const char *const argv[], struct perch_e
 	return NULL;
 }
 
+bool command_is_held(const struct perch_command *command)
+{
+	return command->socket >= 0;
+}
+
 static void hang_up(struct perch_command *command)
 {
 	close(command->socket);
@@ -114,7 +119,9 @@ bool perch_command_start(struct perch_command *command, struct perch_error **err
 {
 	int errnum = 0;
 
-	if (command->socket < 0)
+	if (!require_argument(command, error))
+		return false;
+	if (!command_is_held(command))
 		return fail(error, PERCH_ERROR_USAGE,
 			    "cannot start %s again; make a new command for each run",
 			    command->path);
@@ -137,7 +144,7 @@ int perch_command_wait(struct perch_command *command)
 {
 	int status;
 
-	if (command->socket >= 0) {
+	if (command_is_held(command)) {
 		kill(command->pid, SIGKILL);
 		hang_up(command);
 	}
@@ -154,7 +161,7 @@ int perch_command_wait(struct perch_command *command)
 
 void perch_command_free(struct perch_command *command)
 {
-	if (command && command->socket >= 0)
+	if (command && command_is_held(command))
 		perch_command_wait(command);
 	free(command);
 }

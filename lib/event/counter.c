@@ -50,7 +50,7 @@ static bool list_events(struct perch_counters *counters, struct perch_error **er
 	return true;
 }
 
-static bool set_up(struct perch_counters *counters, const char *specs,
+static bool set_up(struct perch_counters *counters, const char *spec,
 		   const struct perch_target_options *target,
 		   const struct perch_counters_options *given, struct perch_error **error)
 {
@@ -65,7 +65,7 @@ static bool set_up(struct perch_counters *counters, const char *specs,
 			    "cannot split these counts that way; split by CPU, or by thread if the "
 			    "target is a command or running tasks");
 	counters->specs = (options->keep_going ? spec_list_parse_leniently : perch_spec_list_parse)(
-		specs, options->specs, error);
+		spec, options->spec_options, error);
 	counters->is_running = counters->target.awaits_exec;
 	return counters->specs && list_events(counters, error) && counters_attach(counters, error);
 }
@@ -85,7 +85,7 @@ static bool attach_was_overtaken(struct perch_counters *counters)
 	return target_rescan(target, NULL) && target->threads.count > known;
 }
 
-struct perch_counters *perch_counters_open(const char *specs,
+struct perch_counters *perch_counters_open(const char *spec,
 					   const struct perch_target_options *target,
 					   const struct perch_counters_options *options,
 					   struct perch_error **error)
@@ -99,7 +99,7 @@ struct perch_counters *perch_counters_open(const char *specs,
 			return NULL;
 		}
 		pthread_mutex_init(&counters->lock, NULL);
-		is_open = set_up(counters, specs, target, options, error);
+		is_open = set_up(counters, spec, target, options, error);
 		if (is_open && (attempt == ATTACH_ATTEMPTS || !attach_was_overtaken(counters)))
 			return counters;
 		perch_counters_close(counters);
@@ -167,12 +167,12 @@ static bool set_running(struct perch_counters *counters, bool is_running,
 
 bool perch_counters_start(struct perch_counters *counters, struct perch_error **error)
 {
-	return set_running(counters, true, error);
+	return require_argument(counters, error) && set_running(counters, true, error);
 }
 
 bool perch_counters_stop(struct perch_counters *counters, struct perch_error **error)
 {
-	return set_running(counters, false, error);
+	return require_argument(counters, error) && set_running(counters, false, error);
 }
 
 const struct perch_count *perch_counters_get(const struct perch_counters *counters, size_t index)

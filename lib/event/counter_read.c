@@ -234,6 +234,8 @@ static inline void copy_to_totals(const struct perch_counters *counters,
 
 bool perch_counters_read(struct perch_counters *counters, struct perch_error **error)
 {
+	if (!require_argument(counters, error))
+		return false;
 	if (!counters->is_simple)
 		return read_everything(counters, false, error);
 	array_for_each(instance, &counters->instances) {
@@ -246,5 +248,5 @@ bool perch_counters_read(struct perch_counters *counters, struct perch_error **e
 
 bool perch_counters_reset(struct perch_counters *counters, struct perch_error **error)
 {
-	return read_everything(counters, true, error);
+	return require_argument(counters, error) && read_everything(counters, true, error);
 }

@@ -275,6 +275,8 @@ bool perch_list_events(perch_event_visitor *visit, void *context,
 	struct perch_error *failure = NULL;
 	struct parser parser;
 
+	if (!require_argument(visit, error))
+		return false;
 	if (parser_init(&parser, options, &failure)) {
 		generic_events_visit(true, visit, context);
 		visit_pmu_aliases(&parser, visit, context);

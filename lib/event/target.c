@@ -14,6 +14,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/options.h"
+#include "lib/event/command.h"
 
 #define PROC_FILE_LIMIT (1 << 20)
 #define MAX_CPU 65535
@@ -251,17 +252,32 @@ static bool resolve_cgroup(struct target *target, const char *name, struct perch
 	return target->cgroup_fd >= 0;
 }
 
+static bool check_options(const struct perch_target_options *options, struct perch_error **error)
+{
+	bool has_tasks = options->pid_count || options->tid_count;
+
+	if (!!options->command + has_tasks + (options->all_tasks || options->cgroup) > 1)
+		return fail(error, PERCH_ERROR_USAGE,
+			    "cannot observe two kinds of target at once; give a command, running "
+			    "tasks, all tasks or a cgroup");
+	if ((options->pid_count && !options->pids) || (options->tid_count && !options->tids))
+		return fail(error, PERCH_ERROR_USAGE,
+			    "cannot observe these tasks: pid_count or tid_count is set without its "
+			    "array");
+	if (options->command && !command_is_held(options->command))
+		return fail(error, PERCH_ERROR_USAGE,
+			    "cannot observe the command from its exec: it has started already; "
+			    "start it later, or give its pid");
+	return true;
+}
+
 static bool resolve(struct target *target, const struct perch_target_options *options,
 		    struct perch_error **error)
 {
 	bool has_tasks = options->pid_count || options->tid_count;
 	struct target_thread only = {getpid(), gettid()};
 
-	if (!!options->command + has_tasks + (options->all_tasks || options->cgroup) > 1)
-		return fail(error, PERCH_ERROR_USAGE,
-			    "cannot observe two kinds of target at once; give a command, running "
-			    "tasks, all tasks or a cgroup");
-	if (!resolve_cpus(target, options->cpus, error))
+	if (!check_options(options, error) || !resolve_cpus(target, options->cpus, error))
 		return false;
 	if (options->cgroup)
 		return resolve_cgroup(target, options->cgroup, error);

@@ -273,10 +273,13 @@ struct perch_file *perch_file_open(struct perch_session *session, const char *pa
 				   struct perch_error **error)
 {
 	static const struct source_operations operations = {file_next, file_fd, file_close};
-	const char *name =
-		strcmp(path, "-") ? session_string(session, path, strlen(path)) : "standard input";
-	struct perch_file *file = name ? calloc(1, sizeof(*file)) : NULL;
+	const char *name;
+	struct perch_file *file;
 
+	if (!require_argument(session, error) || !require_argument(path, error))
+		return NULL;
+	name = strcmp(path, "-") ? session_string(session, path, strlen(path)) : "standard input";
+	file = name ? calloc(1, sizeof(*file)) : NULL;
 	if (!file) {
 		fail_memory(error);
 		return NULL;
@@ -300,7 +303,7 @@ struct perch_file *perch_file_open(struct perch_session *session, const char *pa
 	return file;
 }
 
-const struct perch_file_status *perch_file_status(const struct perch_file *file)
+const struct perch_file_state *perch_file_status(const struct perch_file *file)
 {
 	return &file->status;
 }

@@ -23,7 +23,7 @@ struct perch_file {
 	struct perch_session *session;
 	struct event_table *events;
 	const char *name; /* for messages */
-	struct perch_file_status status;
+	struct perch_file_state status;
 	struct perch_error *failure; /* what stopped the reading */
 	bool all_read;		     /* though records may still wait to be sorted */
 	bool awaits_end_mark;	     /* perch wrote it, and will say where it ends */

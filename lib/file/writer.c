@@ -191,7 +191,8 @@ struct perch_writer *perch_writer_open(struct perch_session *session, const char
 	struct perch_writer_options settings;
 	struct perch_writer *writer;
 
-	if (!options_copy(&settings, options, error))
+	if (!require_argument(session, error) || !require_argument(path, error) ||
+	    !options_copy(&settings, options, error))
 		return NULL;
 	writer = calloc(1, sizeof(*writer));
 	if (!writer) {
@@ -207,6 +208,8 @@ struct perch_writer *perch_writer_open(struct perch_session *session, const char
 
 static bool is_usable(const struct perch_writer *writer, struct perch_error **error)
 {
+	if (!require_argument(writer, error))
+		return false;
 	return !writer->failed || fail(error, PERCH_ERROR_USAGE,
 				       "cannot go on writing %s after a failure; open a new writer",
 				       writer->container.destination.path);
@@ -245,11 +248,17 @@ static void add_sample(struct perch_writer *writer, const struct record_storage 
 
 bool perch_writer_add(struct perch_writer *writer, struct perch_error **error)
 {
-	const struct record_storage *current = session_current(writer->session);
-	const struct perch_event *event = current->record.event;
+	const struct record_storage *current;
+	const struct perch_event *event;
 
 	if (!is_usable(writer, error))
 		return false;
+	current = session_current(writer->session);
+	event = current->record.event;
+	if (current->record.kind == PERCH_RECORD_OTHER && !current->record.bytes)
+		return fail(error, PERCH_ERROR_USAGE,
+			    "cannot write a record: the session has none now; add each after "
+			    "PERCH_NEXT_RECORD");
 	if (event && event->index >= writer->events.list.count)
 		return fail(error, PERCH_ERROR_USAGE,
 			    "cannot write a record of %s: that event is newer than the writer; "

@@ -44,6 +44,9 @@ static bool put_note(struct perch_session *session, enum perch_note_kind kind, c
 bool perch_session_set_note(struct perch_session *session, enum perch_note_kind kind,
 			    const char *key, const char *text, struct perch_error **error)
 {
+	if (!require_argument(session, error) || !require_argument(key, error) ||
+	    !require_argument(text, error))
+		return false;
 	return put_note(session, kind, key, strdup(text)) || fail_memory(error);
 }
 

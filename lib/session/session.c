@@ -180,6 +180,7 @@ static enum perch_next advance(struct perch_session *session, int timeout_ms,
 		next = PERCH_NEXT_ERROR;
 	}
 	record->kind = PERCH_RECORD_OTHER;
+	record->bytes = NULL;
 	return next;
 }
 
@@ -193,10 +194,13 @@ static int ms_until(uint64_t deadline_ns)
 enum perch_next perch_session_poll(struct perch_session *session, int timeout_ms,
 				   const struct perch_record **record, struct perch_error **error)
 {
-	const struct perch_record *current = &session->current.record;
 	uint64_t deadline_ns = timeout_ms > 0 ? monotonic_ns() + timeout_ms * NS_PER_MS : 0;
 
+	if (!require_argument(record, error))
+		return PERCH_NEXT_ERROR;
 	*record = NULL;
+	if (!require_argument(session, error))
+		return PERCH_NEXT_ERROR;
 	if (UNLIKELY(!session->operations)) {
 		fail(error, PERCH_ERROR_USAGE,
 		     "cannot read from the session: it has no source; call perch_file_open() or "
@@ -204,6 +208,7 @@ enum perch_next perch_session_poll(struct perch_session *session, int timeout_ms
 		return PERCH_NEXT_ERROR;
 	}
 	for (size_t overdue = 0; overdue < MAX_OVERDUE_SAMPLES;) {
+		const struct perch_record *current = &session->current.record;
 		enum perch_next next = advance(session, timeout_ms, error);
 
 		if (next != PERCH_NEXT_RECORD)

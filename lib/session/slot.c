@@ -69,7 +69,8 @@ struct perch_slot perch_session_reserve(struct perch_session *session, enum perc
 	struct slot_user user;
 	struct scope *room;
 
-	if (!check_scope(session, scope, error) || !options_copy(&user.options, options, error))
+	if (!require_argument(session, error) || !check_scope(session, scope, error) ||
+	    !options_copy(&user.options, options, error))
 		return (struct perch_slot){0};
 	room = &session->scopes[scope];
 	user.offset = room->object_size;
@@ -79,22 +80,27 @@ struct perch_slot perch_session_reserve(struct perch_session *session, enum perc
 		return (struct perch_slot){0};
 	}
 	room->object_size += ALIGN_UP(size, alignof(max_align_t));
-	return (struct perch_slot){user.offset};
+	return (struct perch_slot){user.offset, scope};
+}
+
+static void *room_in(void *object, enum perch_scope scope, struct perch_slot slot)
+{
+	return LIKELY(slot.offset && slot.scope == scope) ? (char *)object + slot.offset : NULL;
 }
 
 void *perch_thread_data(struct perch_thread *thread, struct perch_slot slot)
 {
-	return (char *)thread + slot.offset;
+	return room_in(thread, PERCH_SCOPE_THREAD, slot);
 }
 
 void *perch_process_data(struct perch_process *process, struct perch_slot slot)
 {
-	return (char *)process + slot.offset;
+	return room_in(process, PERCH_SCOPE_PROCESS, slot);
 }
 
 void *perch_event_data(struct perch_event *event, struct perch_slot slot)
 {
-	return (char *)event + slot.offset;
+	return room_in(event, PERCH_SCOPE_EVENT, slot);
 }
 
 static void *add_pair(struct perch_event *event, int cpu)
@@ -117,7 +123,7 @@ void *perch_event_cpu_data(struct perch_event *event, int cpu, struct perch_slot
 
 	if (UNLIKELY(!pair))
 		pair = add_pair(event, (int)index - 1);
-	return pair ? pair + slot.offset : NULL;
+	return pair ? room_in(pair, PERCH_SCOPE_EVENT_CPU, slot) : NULL;
 }
 
 void event_drop_cpu_data(struct perch_event *event)

@@ -27,11 +27,14 @@ struct finder {
 
 struct perch_binary *perch_binary_open(const char *path, struct perch_error **error)
 {
-	struct image *image = image_open(path, 0);
+	struct image *image;
 	struct search search = {.root = ""};
 	struct perch_binary *binary;
 	char real[PATH_MAX];
 
+	if (!require_argument(path, error))
+		return NULL;
+	image = image_open(path, 0);
 	if (!image) {
 		if (errno == ENOEXEC || errno == EINVAL)
 			fail_with(error, PERCH_ERROR_FORMAT, 0, path,
@@ -191,10 +194,13 @@ static void consider_inlined(const char *name, void *finder)
 const struct perch_symbol *const *perch_binary_find(struct perch_binary *binary,
 						    const char *pattern, struct perch_error **error)
 {
-	struct finder finder = {binary, pattern, strpbrk(pattern, "*?["), strchr(pattern, '(')};
+	struct finder finder;
 	const struct perch_symbol *const *list = NULL;
 	struct debug_info *info;
 
+	if (!require_argument(binary, error) || !require_argument(pattern, error))
+		return NULL;
+	finder = (struct finder){binary, pattern, strpbrk(pattern, "*?["), strchr(pattern, '(')};
 	find_symbols(&finder);
 	find_markers(&finder);
 	if (!finder.found.count && (info = object_debug_info(binary->object)))

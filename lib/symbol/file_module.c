@@ -242,10 +242,14 @@ bool module_address(const struct perch_module *module, uint64_t offset, uint64_t
 bool perch_module_read(const struct perch_module *module, uint64_t offset, void *buffer,
 		       size_t size, struct perch_error **error)
 {
-	struct file_module *file = file_of(module);
-	struct object *object = file_object(file);
+	struct file_module *file;
+	struct object *object;
 	struct cursor code;
 
+	if (!require_argument(module, error))
+		return false;
+	file = file_of(module);
+	object = file_object(file);
 	if (!file)
 		return fail(error, PERCH_ERROR_UNSUPPORTED,
 			    "cannot read the code of %s: it has no binary file", module->name);

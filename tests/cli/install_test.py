@@ -44,6 +44,35 @@ def test_each_header_compiles_alone(installed, compiler):
         run(*compiler, *STRICT, "-fsyntax-only", f"-I{installed}/include", "-", input=source)
 
 
+def test_options_end_without_padding(installed):
+    """A later field in that padding would not change the size, and old callers leave it unset."""
+    text = "".join((ROOT / "include" / "perch" / header).read_text() for header in HEADERS)
+    structs = re.findall(r"^(struct perch_\w+_options) \{[^}]*\b(\w+);[^;}]*\}", text, re.M)
+    assert len(structs) == text.count("_options {")
+    source = "#include <perch/perch.h>\n"
+    for name, last in structs:
+        end = f"offsetof({name}, {last}) + sizeof((({name} *)0)->{last})"
+        source += f'_Static_assert({end} == sizeof({name}), "{name}");\n'
+    run("cc", "-xc", "-fsyntax-only", f"-I{installed}/include", "-", input=source)
+
+
+def test_cplusplus_fills_in_options(installed):
+    source = """
+        extern "C" {
+        #include <perch/perch.h>
+        }
+        int main() {
+            auto options = perch_options<perch_session_options>();
+            perch_session *session = perch_session_new(&options, nullptr);
+            perch_session_free(session);
+            return !session || options.size != sizeof(options) || options.symfs;
+        }
+    """
+    strict = ["-std=c++11", "-Wshadow", "-Wold-style-cast", *STRICT]
+    run("c++", *strict, "-xc++", "-", "-o", "options", *flags(installed), input=source)
+    run("./options")
+
+
 def test_only_the_declared_functions_are_exported(installed):
     shared = run("nm", "-D", "--defined-only", library(installed, "libperch.so")).stdout
     exported = re.findall(r"^\w+ [^A] (\S+)", shared, re.M)

@@ -132,6 +132,24 @@ TEST(a_fixed_period_is_kept_and_can_change)
 	assert_in_range(tally.periods[0], 2 * HITS - 100, 2 * HITS + 100);
 }
 
+TEST(a_clock_reports_its_new_period)
+{
+	enum { FIRST_NS = 200000, SECOND_NS = 500000, BUSY_NS = 50 * SECOND_NS };
+	struct live live = live_open(NULL, NULL);
+	struct perch_event *event = live_add(
+		live, "task-clock", PERCH_OPTIONS(event, .period = FIRST_NS, .disabled = true));
+	struct tally tally;
+
+	live_start(live);
+	assert_true(perch_event_set_period(event, SECOND_NS, NULL));
+	assert_true(perch_event_enable(event, NULL));
+	while (count_of(event) < BUSY_NS)
+		hit(&watched, 100 * HITS);
+	tally = live_finish(live);
+	assert_true(tally.samples[0] > 0);
+	assert_int_equal(tally.periods[0], tally.samples[0] * SECOND_NS);
+}
+
 TEST(nothing_after_the_stop_is_given)
 {
 	struct live live = live_open(NULL, NULL);

@@ -27,7 +27,7 @@ struct perch_session *open_recording(const char *path, const struct perch_sessio
 
 void analyse_file(struct perch_session *session, struct perch_file *file, struct analysis *analysis)
 {
-	const struct perch_file_status *status = perch_file_status(file);
+	const struct perch_file_state *status = perch_file_status(file);
 	const struct perch_record *record;
 	struct perch_error *error = NULL;
 

@@ -59,7 +59,7 @@ static void print_fact(struct out *out, const char *label, const char *value)
 	out_char(out, '\n');
 }
 
-static void print_format(struct out *out, const struct perch_file_status *status)
+static void print_format(struct out *out, const struct perch_file_state *status)
 {
 	print_label(out, "format");
 	out_printf(out, "%s form", status->form);
@@ -119,7 +119,7 @@ static void print_samples(struct out *out, const struct census *census, uint64_t
 static void print_totals(struct out *out, const struct info *info)
 {
 	const struct perch_totals *totals = perch_session_totals(info->session);
-	const struct perch_file_status *status = perch_file_status(info->file);
+	const struct perch_file_state *status = perch_file_status(info->file);
 
 	print_samples(out, &info->census, totals->samples);
 	print_fact(out, "lost", count_text(totals->lost).text);
@@ -238,7 +238,7 @@ static void print_event_json(struct json *json, const struct perch_event *event,
 
 static void print_header_json(struct json *json, const struct info *info)
 {
-	const struct perch_file_status *status = perch_file_status(info->file);
+	const struct perch_file_state *status = perch_file_status(info->file);
 	const struct perch_origin *origin = perch_session_origin(info->session);
 
 	json_string(json, "path", info->path);
