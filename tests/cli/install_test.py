@@ -7,6 +7,8 @@ import pytest
 from support import BUILD, ROOT, run, shared_directory
 
 HEADERS = sorted(path.name for path in (ROOT / "include" / "perch").glob("*.h"))
+TEXT = "".join((ROOT / "include" / "perch" / header).read_text() for header in HEADERS)
+CODE = re.sub(r"/\*.*?\*/", "", TEXT, flags=re.S)
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -31,8 +33,7 @@ def flags(installed, *options):
 
 
 def declared_functions():
-    text = "".join((ROOT / "include" / "perch" / header).read_text() for header in HEADERS)
-    return set(re.findall(r"^PERCH_API[^;(]*?(\w+)\(", text, re.M))
+    return set(re.findall(r"^PERCH_API[^;(]*?(\w+)\(", CODE, re.M))
 
 
 @pytest.mark.parametrize(
@@ -46,9 +47,8 @@ def test_each_header_compiles_alone(installed, compiler):
 
 def test_options_end_without_padding(installed):
     """A later field in that padding would not change the size, and old callers leave it unset."""
-    text = "".join((ROOT / "include" / "perch" / header).read_text() for header in HEADERS)
-    structs = re.findall(r"^(struct perch_\w+_options) \{[^}]*\b(\w+);[^;}]*\}", text, re.M)
-    assert len(structs) == text.count("_options {")
+    structs = re.findall(r"^(struct perch_\w+_options) \{[^}]*\b(\w+);\s*\}", CODE, re.M)
+    assert len(structs) == CODE.count("_options {")
     source = "#include <perch/perch.h>\n"
     for name, last in structs:
         end = f"offsetof({name}, {last}) + sizeof((({name} *)0)->{last})"
