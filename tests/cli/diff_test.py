@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+from perfdata import Recording
 from support import perch, perch_json
 
 COSTS = {"parse": 30, "plan": 25, "execute": 20, "log": 5, **{f"small{i}": 0.2 for i in range(100)}}
@@ -64,3 +65,13 @@ def test_absolute_sees_a_slowdown_of_everything():
     before, after = sampled("a", {"only": 50}, 1), sampled("b", {"only": 60}, 2)
     assert changed(before, after) == []
     assert changed("--absolute", before, after)[0]["growth"] == pytest.approx(0.2)
+
+
+def test_unlike_events_get_a_warning():
+    for name in "cycles", "cycles:u", "page-faults":
+        recording = Recording()
+        recording.event(name)
+        recording.sample()
+        recording.write(name)
+    assert perch("diff", "cycles", "cycles:u").stderr == ""
+    assert "with samples of page-faults" in perch("diff", "cycles", "page-faults").stderr

@@ -182,3 +182,8 @@ def test_a_recording_is_never_overwritten():
 def test_a_full_disk_is_an_error():
     done = perch("report", "-i", saved(STACKS), "-o", "/dev/full", check=False)
     assert done.returncode == 1 and "No space left" in done.stderr
+
+
+def test_folded_stacks_have_no_times_to_filter_by():
+    done = perch("report", "-i", saved(STACKS), "--time", "1s,2s", check=False)
+    assert done.returncode == 1 and "no times" in done.stderr

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from perfdata import varied
+from perfdata import Recording, varied
 from support import needs_root, perch, perch_json, program, run
 
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data"]
@@ -91,3 +91,14 @@ def test_info():
     assert {"type": 9, "name": "SAMPLE", "count": 3} in info["records"]
     for part in ("builder", "3: 1 kernel, 2 user", "may have skid", "4 records were lost", "MMAP2"):
         assert part in text
+
+
+def test_one_event_can_be_chosen():
+    recording = Recording()
+    cycles, misses = recording.event("cycles:u"), recording.event("cache-misses", config=3)
+    for time, event in enumerate([cycles, misses, cycles], 1):
+        recording.sample(time=time, event=event)
+    recording.write("perf.data")
+    assert [line.strip() for line in lines("-F", "event", "-e", "cycles")] == ["cycles:u:"] * 2
+    done = perch("script", "--event", "branches", check=False)
+    assert done.returncode == 1 and "no event 'branches'" in done.stderr

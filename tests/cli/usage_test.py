@@ -37,6 +37,12 @@ def test_help_and_manual(command):
         (["record", "-p", "12x"], "ids such as"),
         (["record", "--duration", "soon", "true"], "a duration"),
         (["--sort", "colour", "--", "true"], "comm|pid"),
+        (["--view", "side", "--", "true"], "cpu|wall"),
+        (["--label", "zone", "--", "true"], "KEY=VALUE"),
+        (["record", "--duration", "0", "true"], "longer than 0"),
+        (["script", "--pid", "12x"], "numbers or ranges"),
+        (["script", "--cpu", "3-1"], "numbers or ranges"),
+        (["watch", "--stack-size", "1M", "x", "--", "true"], "bytes of stack"),
     ],
 )
 def test_bad_usage(words, advice):
@@ -69,3 +75,30 @@ def test_zsh_completion():
     """
     assert "\nreport:" in run("zsh", "-fc", script, "zsh", "").stdout
     assert "cpu-clock" in run("zsh", "-fc", script, "zsh", "stat", "-e", "").stdout.split()
+
+
+@pytest.mark.parametrize("command", COMMANDS + [None])
+def test_help_fits_a_screen_and_aligns_its_examples(command):
+    text = perch(*filter(None, [command]), "--help").stdout
+    assert max(map(len, text.splitlines())) <= 80
+    examples = text.split("Examples:\n")[1].split("\n\n")[0].splitlines()
+    assert len({line.index("  # ") for line in examples}) == 1
+
+
+@pytest.mark.parametrize("command", ["sched", "locks", "stat"])
+def test_a_bad_output_is_found_before_the_run(command):
+    done = perch(command, "-o", "absent/result", "--", "touch", "ran", check=False)
+    assert done.returncode == 1 and "cannot write absent/result" in done.stderr
+    assert os.listdir() == []
+
+
+def test_a_view_of_time_implies_wall():
+    assert '"view":"offcpu"' in perch("--view", "offcpu", "--format", "json", "true").stdout
+
+
+def test_a_result_that_nobody_reads_is_a_failure():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run(PERCH, "--help", stdout=writer, restore_signals=False, check=False)
+    os.close(writer)
+    assert done.returncode == 1

@@ -3,6 +3,7 @@
 #include "tool/analysis/folded.h"
 #include "tool/analysis/locks.h"
 #include "tool/analysis/wall.h"
+#include "tool/base/fatal.h"
 
 static struct analysis *fitting_analysis(struct perch_session *session, struct importer *importer,
 					 struct profile *profile, struct time_range range)
@@ -43,4 +44,6 @@ void load_profile(struct profile *profile, const char *path, const struct load_o
 {
 	if (!load_folded(profile, path))
 		load_recording(profile, path, options);
+	else if (options->range.start_ns || options->range.end_ns)
+		die("cannot apply --time to %s: folded stacks have no times; leave it out", path);
 }

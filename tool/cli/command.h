@@ -15,15 +15,16 @@ enum option_type {
 	OPTION_QUALIFIER,
 	OPTION_NUMBER,	 /* uint64_t; takes k, M and G as powers of 1000 */
 	OPTION_BYTES,	 /* uint64_t; takes K, M and G as powers of 1024 */
-	OPTION_DURATION, /* uint64_t nanoseconds, from 1.5s, 20ms, 2m; a bare number is seconds */
+	OPTION_DURATION, /* uint64_t nanoseconds, never 0, from 20ms or 2m; a bare number is seconds
+			  */
 	OPTION_PERCENT,	 /* double, as a fraction, from 5% or 5 */
-	OPTION_CHOICE,	 /* int or an enum: the position among the choices in `value` */
 };
 
 struct option_spec {
 	char letter;	  /* or 0 */
 	const char *name; /* the long form; NULL ends a list */
-	/* Its value in help. "a|b" lists choices; FILE, DIR, EVENTS and PIDS are completed. */
+	/* Its value in help. "a|b" lists choices; FILE, DIR, EVENTS, PIDS and TIDS are completed.
+	 */
 	const char *value;
 	enum option_type type;
 	size_t offset;	  /* in the group's struct */
@@ -44,7 +45,7 @@ struct arguments {
 struct command {
 	const char *name;
 	const char *summary;	 /* one line, lower case */
-	const char *usage;	 /* what follows "perch NAME [OPTIONS] " */
+	const char *usage;	 /* what follows "perch NAME [OPTIONS] "; or NULL */
 	const char *description; /* plain paragraphs, for help and the manual */
 	const char *examples;	 /* lines of "COMMAND  # what it does" */
 	const struct option_group *groups;

@@ -8,7 +8,9 @@
 static void complete_value(const struct option_spec *option)
 {
 	static const char *const kinds[][2] = {
-		{"FILE", "files"}, {"DIR", "directories"}, {"EVENTS", "events"}, {"PIDS", "pids"}};
+		{"FILE", "files"}, {"DIR", "directories"}, {"EVENTS", "events"},
+		{"PIDS", "pids"},  {"TIDS", "pids"},
+	};
 	const char *value = option->value ?: "";
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {

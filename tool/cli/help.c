@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
+#include "tool/base/fatal.h"
 #include "tool/cli/parse.h"
 #include "tool/output/out.h"
 
 #define LINE_WIDTH 80
 #define HELP_COLUMN 30
+#define EXAMPLE_GAP "  "
 
 struct short_text command_title(const struct command *command)
 {
@@ -84,15 +86,61 @@ static void print_options(struct out *out, const struct command *command)
 	}
 }
 
+struct example {
+	const char *command, *comment;
+	int command_length, comment_length;
+};
+
+static bool next_example(const char **text, struct example *example)
+{
+	const char *end = strchrnul(*text, '\n'), *gap = strstr(*text, EXAMPLE_GAP "#");
+
+	if (!gap)
+		return false;
+	example->command = *text;
+	example->command_length = (int)(gap - *text);
+	example->comment = gap + strlen(EXAMPLE_GAP);
+	example->comment_length = (int)(end - example->comment);
+	*text = end + (*end == '\n');
+	return true;
+}
+
+/* As with options, what reaches into the column has its comment on the next line. */
+char *aligned_examples(const struct command *command, int indent)
+{
+	int gap = (int)strlen(EXAMPLE_GAP), room = LINE_WIDTH - indent - gap, width = 0;
+	struct buffer text = {0};
+	struct example example;
+
+	for (const char *next = command->examples; next_example(&next, &example);) {
+		width = MAX(width, example.command_length);
+		room = MIN(room, LINE_WIDTH - indent - gap - example.comment_length);
+	}
+	width = MIN(width, room);
+	for (const char *next = command->examples; next_example(&next, &example);) {
+		int padding = width + gap - example.command_length;
+
+		buffer_printf(&text, "%*s%.*s", indent, "", example.command_length,
+			      example.command);
+		if (padding < gap) {
+			buffer_add_u8(&text, '\n');
+			padding = indent + width + gap;
+		}
+		buffer_printf(&text, "%*s%.*s\n", padding, "", example.comment_length,
+			      example.comment);
+	}
+	buffer_add_u8(&text, 0);
+	must(!text.failed);
+	return (char *)text.bytes;
+}
+
 static void print_examples(struct out *out, const struct command *command)
 {
-	print_heading(out, "Examples");
-	for (const char *line = command->examples; line && *line;) {
-		size_t length = strcspn(line, "\n");
+	char *examples = aligned_examples(command, 2);
 
-		out_printf(out, "  %.*s\n", (int)length, line);
-		line += length + (line[length] == '\n');
-	}
+	print_heading(out, "Examples");
+	out_string(out, examples);
+	free(examples);
 }
 
 static void print_introduction(struct out *out, const struct command *command)
@@ -104,7 +152,7 @@ static void print_introduction(struct out *out, const struct command *command)
 	if (command == &default_command)
 		out_string(out, "       perch SUBCOMMAND [OPTIONS] ...\n");
 	out_char(out, '\n');
-	print_wrapped(out, command->description ? command->description : command->summary, 0);
+	print_wrapped(out, command->description, 0);
 }
 
 void print_command_help(const struct command *command)

@@ -2,6 +2,7 @@
 
 #include <perch/base.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tool/cli/help.h"
 #include "tool/cli/parse.h"
@@ -72,6 +73,7 @@ static void print_subcommands(void)
 void print_manual(const struct command *command)
 {
 	const char *dash = *command->name ? "\\-" : "";
+	char *examples = aligned_examples(command, 0);
 
 	printf(".TH PERCH%s", dash);
 	for (const char *letter = command->name; *letter; letter++)
@@ -82,12 +84,13 @@ void print_manual(const struct command *command)
 	printf(".SH SYNOPSIS\n.B %s\n[OPTIONS]\n", command_title(command).text);
 	print_roff(command->usage ?: "");
 	puts(".SH DESCRIPTION");
-	print_roff(command->description ?: command->summary);
+	print_roff(command->description);
 	if (command == &default_command)
 		print_subcommands();
 	print_options(command);
 	puts(".SH EXAMPLES\n.nf");
-	print_roff(command->examples ?: "");
+	print_roff(examples);
+	free(examples);
 	puts(".fi");
 	if (command == &default_command)
 		fputs(closing_sections, stdout);

@@ -39,7 +39,7 @@ static _Noreturn void die_unknown_option(const struct command *command, const ch
 
 	snprintf(typed, sizeof(typed), "%.*s", word[1] == '-' ? (int)strcspn(word, "=") : 2, word);
 	for_each_option(group, option, command)
-		if (word[1] == '-')
+		if (word[1] == '-' && option->help)
 			spelling_consider(&spelling, option->name);
 	if (spelling.best[0])
 		die_usage("%s has no option %s; did you mean --%s?", command_title(command).text,
@@ -88,12 +88,11 @@ static void store(const struct option_spec *option, void *field, const char *tex
 		break;
 	case OPTION_DURATION:
 		*(uint64_t *)field = parse_duration(name, text);
+		if (!*(uint64_t *)field)
+			die_usage("%s must be longer than 0; try 10s, or leave it out", name);
 		break;
 	case OPTION_PERCENT:
 		*(double *)field = parse_percent(name, text);
-		break;
-	case OPTION_CHOICE:
-		*(int *)field = parse_choice(name, text, option->value);
 		break;
 	}
 }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "tool/base/fatal.h"
-#include "tool/cli/sampling.h"
 #include "tool/probe/hold.h"
 
 /*
@@ -17,12 +16,9 @@
 #define SMALL_RING_LOCK_LIMIT (4 << 20)
 
 const struct option_spec probing_option_specs[] = {
-	{0, "stack-size", "SIZE", OPTION_BYTES, offsetof(struct probing_options, stack_bytes),
+	{0, "stack-size", "SIZE", OPTION_TEXT, offsetof(struct probing_options, stack_size),
 	 "the stack to copy at each hit (default 16K for root, else 3K or less); more gives deeper "
-	 "stacks, "
-	 "less loses fewer hits"},
-	{'m', "mmap-pages", "SIZE", OPTION_TEXT, offsetof(struct probing_options, ring_size),
-	 "each ring, in pages or as a size such as 64M"},
+	 "stacks, less loses fewer hits"},
 	{0},
 };
 
@@ -75,12 +71,12 @@ static void open_capture(struct probing *probing, const struct perch_target_opti
 		die_error(error);
 }
 
-static uint32_t choose_stack_bytes(uint64_t given)
+static uint32_t choose_stack_bytes(const char *given)
 {
 	struct rlimit locked;
 
 	if (given)
-		return (uint32_t)MIN(given, UINT16_MAX);
+		return parse_stack_size("--stack-size", given);
 	if (geteuid() == 0)
 		return ROOT_STACK_BYTES;
 	if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < SMALL_RING_LOCK_LIMIT)
@@ -95,7 +91,7 @@ void probing_start(struct probing *probing, const struct probing_options *option
 	struct perch_target_options target;
 	pid_t held;
 
-	probing->stack_bytes = choose_stack_bytes(options->stack_bytes);
+	probing->stack_bytes = choose_stack_bytes(options->stack_size);
 	probing->format = output_format(&options->output, profile_output_option_specs);
 	probing->profile.keep_timeline = format_needs_timeline(probing->format);
 	probing->run = run_new(&options->target, arguments);

@@ -4,18 +4,17 @@
 
 #include "tool/analysis/importer.h"
 #include "tool/cli/output.h"
-#include "tool/cli/run.h"
+#include "tool/cli/sampling.h"
 #include "tool/probe/image.h"
 
 struct probing_options {
 	struct target_options target;
 	struct output_options output;
 	bool live;
-	const char *ring_size;
-	uint64_t stack_bytes;
+	const char *ring_size, *stack_size;
 };
 
-extern const struct option_spec probing_option_specs[]; /* -m and --stack-size */
+extern const struct option_spec probing_option_specs[]; /* --stack-size */
 
 typedef ARRAY(struct scoped_name) name_list;
 

@@ -306,7 +306,7 @@ int record_target(const struct recording_options *options, const struct target_o
 	struct recorder recorder = {
 		.analysis = {.add = add, .idle = idle},
 		.options = options,
-		.path = options->path ? options->path : "perf.data",
+		.path = options->path ?: DEFAULT_RECORDING,
 	};
 	sighandler_t on_broken_pipe, on_size_limit;
 	bool finished;

@@ -17,20 +17,15 @@
 #define GRACE_MS 1500
 
 #define FIELD(name) offsetof(struct target_options, name)
-#define TASK_OPTIONS                                                                    \
-	{                                                                               \
-		'p',	     "pid",	  "PIDS",                                       \
-		OPTION_LIST, FIELD(pids), "running processes, with all their threads"}, \
-		{'t', "tid", "PIDS", OPTION_LIST, FIELD(tids), "running threads"},      \
-	{                                                                               \
-		0, "duration", "TIME", OPTION_DURATION, FIELD(duration_ns),             \
-			"stop after this long, such as 10s"                             \
-	}
+const struct option_spec task_option_specs[] = {
+	{'p', "pid", "PIDS", OPTION_LIST, FIELD(pids), "running processes, with all their threads"},
+	{'t', "tid", "TIDS", OPTION_LIST, FIELD(tids), "running threads"},
+	{0, "duration", "TIME", OPTION_DURATION, FIELD(duration_ns),
+	 "stop after this long, such as 10s"},
+	{0},
+};
 
-const struct option_spec task_option_specs[] = {TASK_OPTIONS, {0}};
-
-const struct option_spec target_option_specs[] = {
-	TASK_OPTIONS,
+const struct option_spec scope_option_specs[] = {
 	{'a', "all-cpus", NULL, OPTION_FLAG, FIELD(all_cpus), "the whole system"},
 	{'C', "cpu", "CPUS", OPTION_TEXT, FIELD(cpus), "only these CPUs, such as 0,2-3"},
 	{'G', "cgroup", "CGROUP", OPTION_TEXT, FIELD(cgroup), "the tasks of a cgroup"},
@@ -53,6 +48,8 @@ struct run {
 	bool started, stopped;
 };
 
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static struct sigaction earlier_actions[COUNT_OF(ending_signals)];
 static int signal_fd = -1;
 static volatile sig_atomic_t last_signal, signal_count, signal_from_terminal;
 
@@ -70,16 +67,17 @@ static void on_signal(int number, siginfo_t *info, void *context)
 /* Call it after the fork, so that the command inherits what we did. */
 static void catch_signals(void)
 {
-	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
-			 hangup;
+	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
 
 	if (signal_fd < 0 && (signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
 		die("cannot wait for signals: %s; raise the descriptor limit (ulimit -n)",
 		    strerror(errno));
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
-		sigaction(SIGHUP, &action, NULL);
+	for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
+		sigaction(ending_signals[i], NULL, &earlier_actions[i]);
+		if (ending_signals[i] != SIGHUP ||
+		    earlier_actions[i].sa_handler != SIG_IGN) /* nohup */
+			sigaction(ending_signals[i], &action, NULL);
+	}
 }
 
 static pid_list parse_ids(const char *option, const string_list *words)
@@ -336,8 +334,8 @@ int run_finish(struct run *run)
 	int status = run->command && run->started ? end_command(run) : 0;
 
 	/* Whatever comes next, such as a report, can be interrupted as usual. */
-	signal(SIGINT, SIG_DFL);
-	signal(SIGTERM, SIG_DFL);
+	for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
+		sigaction(ending_signals[i], &earlier_actions[i], NULL);
 	if (run->awaited_fd >= 0)
 		close(run->awaited_fd);
 	perch_command_free(run->command);

@@ -14,9 +14,8 @@ struct target_options {
 	uint64_t duration_ns;
 };
 
-extern const struct option_spec
-	target_option_specs[]; /* -p, -t, -a, -C, -G, --no-inherit, --duration */
-extern const struct option_spec task_option_specs[]; /* only -p, -t and --duration */
+extern const struct option_spec task_option_specs[];  /* -p, -t and --duration */
+extern const struct option_spec scope_option_specs[]; /* -a, -C, -G and --no-inherit */
 
 bool target_given(const struct target_options *options, const struct arguments *arguments);
 

@@ -23,8 +23,11 @@ const struct option_spec sampling_option_specs[] = {
 	{0, "call-graph", "auto|fp|dwarf|none", OPTION_TEXT, FIELD(call_graph),
 	 "how to get stacks (default auto); auto,SIZE and dwarf,SIZE copy SIZE bytes"},
 	{'g', "call-graphs", NULL, OPTION_FLAG, FIELD(call_graph_flag), NULL},
-	{'m', "mmap-pages", "SIZE", OPTION_TEXT, FIELD(ring_size),
-	 "the ring of each CPU, in pages or as a size such as 8M"},
+	{0},
+};
+
+const struct option_spec ring_option_specs[] = {
+	{'m', "mmap-pages", "SIZE", OPTION_TEXT, 0, "each ring, in pages or as a size such as 8M"},
 	{0},
 };
 
@@ -47,13 +50,22 @@ static uint64_t parse_frequency(const char *text)
 	return hz;
 }
 
+uint32_t parse_stack_size(const char *option, const char *text)
+{
+	uint64_t size = parse_bytes(option, text);
+
+	if (!size || size > ALIGN_UP(MAX_STACK_BYTES, 1024))
+		die_usage("%s copies from 8 to %d bytes of stack, not %s", option, MAX_STACK_BYTES,
+			  text);
+	return (uint32_t)MIN(ALIGN_UP(size, 8), MAX_STACK_BYTES);
+}
+
 static void parse_call_graph(const char *text, struct perch_event_options *event)
 {
 	static const enum perch_stacks methods[] = {PERCH_STACKS_AUTO, PERCH_STACKS_FRAME_POINTER,
 						    PERCH_STACKS_DWARF, PERCH_STACKS_NONE};
 	size_t length = strcspn(text, ",");
 	char method[32];
-	uint64_t size;
 
 	snprintf(method, sizeof(method), "%.*s", (int)length, text);
 	event->stacks = methods[parse_choice("--call-graph", method, "auto|fp|dwarf|none")];
@@ -61,11 +73,7 @@ static void parse_call_graph(const char *text, struct perch_event_options *event
 		return;
 	if (event->stacks != PERCH_STACKS_AUTO && event->stacks != PERCH_STACKS_DWARF)
 		die_usage("--call-graph %s copies no stack, and so takes no size", method);
-	size = parse_bytes("--call-graph", text + length + 1);
-	if (!size || size > ALIGN_UP(MAX_STACK_BYTES, 1024))
-		die_usage("--call-graph copies from 8 to %d bytes of stack, not %s",
-			  MAX_STACK_BYTES, text + length + 1);
-	event->stack_bytes = (uint32_t)MIN(ALIGN_UP(size, 8), MAX_STACK_BYTES);
+	event->stack_bytes = parse_stack_size("--call-graph", text + length + 1);
 }
 
 size_t parse_ring_size(const char *text)

@@ -18,15 +18,17 @@ struct sampling_options {
 	bool wall, every_switch;
 };
 
-/* -e, --filter, -F, -c, -g, --call-graph and -m. */
-extern const struct option_spec sampling_option_specs[];
+extern const struct option_spec sampling_option_specs[]; /* -e, --filter, -F, -c and --call-graph */
+extern const struct option_spec ring_option_specs[];	 /* -m; its struct is the text alone */
 
-/* Makes a capture of the run's target the session's source, and adds the events. Dies on failure.
- */
+/* Gives the session a capture of the run's target, with the events. Dies on failure. */
 struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
 				    const struct sampling_options *options);
 
 /* The value of -m in bytes, or 0 for NULL. As in perf, a bare number counts pages. */
 size_t parse_ring_size(const char *text);
+
+/* The bytes of stack to copy, rounded to what the kernel takes. */
+uint32_t parse_stack_size(const char *option, const char *text);
 
 #endif

@@ -1,34 +1,41 @@
 #include "tool/cli/study.h"
 
 #include "tool/base/fatal.h"
-#include "tool/cli/sampling.h"
 #include "tool/cli/subject.h"
 #include "tool/cli/wall_companion.h"
 #include "tool/cli/wall_events.h"
 
-const struct option_spec study_option_specs[] = {
+const struct option_spec study_input_specs[] = {
 	{0, "time", "FROM,TO", OPTION_TEXT, offsetof(struct study_options, time),
 	 "only this span of a recording, such as 1.5s,3s or 10%,20%"},
+	{0},
+};
+
+const struct option_spec study_target_specs[] = {
 	{0, "every-switch", NULL, OPTION_FLAG, offsetof(struct study_options, every_switch),
-	 "with a target, take a stack at every switch, however frequent they are"},
+	 "a stack at every switch, however frequent they are"},
 	{0},
 };
 
 static void open_live(struct study *study, bool with_stacks)
 {
-	struct perch_capture_options options = {.size = sizeof(options), .switches = true};
+	const char *ring_size = study->options->ring_size;
+	struct perch_session_options names = input_session_options(&study->options->input);
 	struct perch_error *error = NULL;
 
-	study->session = perch_session_new(NULL, &error);
+	study->session = perch_session_new(&names, &error);
 	if (!study->session)
 		die_error(error);
 	if (with_stacks) {
-		study->capture = sampling_open(study->session, study->run,
-					       &(struct sampling_options){.wall = true});
+		study->capture = sampling_open(
+			study->session, study->run,
+			&(struct sampling_options){.wall = true, .ring_size = ring_size});
 		return;
 	}
-	study->capture =
-		perch_capture_open(study->session, run_target(study->run), &options, &error);
+	study->capture = perch_capture_open(
+		study->session, run_target(study->run),
+		PERCH_OPTIONS(capture, .ring_bytes = parse_ring_size(ring_size), .switches = true),
+		&error);
 	if (!study->capture)
 		die_error(error);
 	wall_events_add(study->session, study->capture, run_target(study->run), PERCH_STACKS_NONE,
@@ -41,15 +48,18 @@ void study_open(struct study *study, const struct study_options *options,
 	struct time_range range = {0};
 
 	*study = (struct study){
+		.options = options,
 		.format = output_format(&options->output, profile_output_option_specs)};
 	study->profile.keep_timeline = format_needs_timeline(study->format);
 	if (target_given(&options->target, arguments)) {
 		if (options->input.paths.count || options->time)
 			die_usage("-i and --time are for a recording; give those, or a target to "
 				  "observe now");
-		study->may_thin = !options->every_switch;
+
 		study->run = run_new(&options->target, arguments);
 		open_live(study, wants_stacks || format_shows_profile(study->format));
+		/* Now, so that a bad -o does not waste the run. */
+		study->out = output_open(&options->output, study->format, OUT_STDOUT);
 	} else {
 		if (options->target.duration_ns)
 			die_usage("--duration needs a target, such as -p PID; for a part of a "
@@ -65,7 +75,8 @@ void study_open(struct study *study, const struct study_options *options,
 void study_run(struct study *study, bool with_source)
 {
 	if (study->run) {
-		struct analysis *companion = wall_companion(study->session, study->may_thin);
+		struct analysis *companion =
+			wall_companion(study->session, !study->options->every_switch);
 
 		companion->next = &study->tracker->analysis;
 		run_capture(study->run, study->session, study->capture, companion);
@@ -79,4 +90,11 @@ void study_run(struct study *study, bool with_source)
 	perch_session_free(study->session);
 	if (study->run)
 		study->status = run_finish(study->run);
+}
+
+struct out *study_output(struct study *study)
+{
+	if (!study->out)
+		study->out = output_open(&study->options->output, study->format, OUT_PAGED_STDOUT);
+	return study->out;
 }

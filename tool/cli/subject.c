@@ -18,13 +18,13 @@ const struct option_spec view_option_specs[] = {
 };
 
 const struct option_spec filter_option_specs[] = {
-	{0, "event", "NAME", OPTION_TEXT, FIELD(event),
-	 "the event of the cpu view (default the first)"},
+	{'e', "event", "NAME", OPTION_TEXT, FIELD(event),
+	 "only this event (default the first; in script, all)"},
 	{'c', "comms", "NAMES", OPTION_LIST, FIELD(filter.comms),
 	 "only threads with these names or globs"},
 	{0, "comm", "NAMES", OPTION_LIST, FIELD(filter.comms), NULL},
-	{0, "pid", "IDS", OPTION_LIST, FIELD(filter.pids), "only these processes"},
-	{0, "tid", "IDS", OPTION_LIST, FIELD(filter.tids), "only these threads"},
+	{0, "pid", "PIDS", OPTION_LIST, FIELD(filter.pids), "only these processes"},
+	{0, "tid", "TIDS", OPTION_LIST, FIELD(filter.tids), "only these threads"},
 	{'C', "cpu", "CPUS", OPTION_LIST, FIELD(filter.cpus), "only these CPUs"},
 	{'S', "symbols", "NAMES", OPTION_LIST, FIELD(filter.symbols),
 	 "only stacks that have one of these functions or globs"},
@@ -108,13 +108,33 @@ struct time_range subject_time_range(const struct subject_options *options, cons
 	return range;
 }
 
+static string_list split_ids(const char *option, const string_list *words, struct arena *arena)
+{
+	string_list ids = split_items(words, arena);
+	long first, last;
+
+	array_for_each(id, &ids)
+		if (!read_id_range(*id, &first, &last))
+			die_usage("%s takes numbers or ranges, such as 1234 or 2-5, not '%s'",
+				  option, *id);
+	return ids;
+}
+
 struct filter split_filter(const struct filter *typed, struct arena *arena)
 {
 	return (struct filter){
-		split_items(&typed->comms, arena),   split_items(&typed->pids, arena),
-		split_items(&typed->tids, arena),    split_items(&typed->cpus, arena),
-		split_items(&typed->symbols, arena), split_items(&typed->modules, arena),
+		.comms = split_items(&typed->comms, arena),
+		.pids = split_ids("--pid", &typed->pids, arena),
+		.tids = split_ids("--tid", &typed->tids, arena),
+		.cpus = split_ids("--cpu", &typed->cpus, arena),
+		.symbols = split_items(&typed->symbols, arena),
+		.modules = split_items(&typed->modules, arena),
 	};
+}
+
+enum view parse_view(const char *text)
+{
+	return parse_choice("--view", text, VIEWS);
 }
 
 static void apply_filter(struct profile *profile, const struct filter *typed)
@@ -129,18 +149,22 @@ static void apply_filter(struct profile *profile, const struct filter *typed)
 	arena_free(&arena);
 }
 
-/* "cycles" also finds "cycles:u". */
+bool event_is_named(const char *event, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncasecmp(event, name, length) == 0 && strchr(":/", event[length]);
+}
+
 static uint32_t find_event(const struct profile *profile, const char *name)
 {
 	struct buffer known = {0};
-	size_t length = strlen(name);
 
 	for (uint32_t id = 0; id < profile->events.count; id++)
 		if (strcasecmp(profile->events.items[id], name) == 0)
 			return id;
 	for (uint32_t id = 0; id < profile->events.count; id++)
-		if (strncasecmp(profile->events.items[id], name, length) == 0 &&
-		    strchr(":/", profile->events.items[id][length]))
+		if (event_is_named(profile->events.items[id], name))
 			return id;
 	array_for_each(event, &profile->events)
 		buffer_printf(&known, "%s%s", known.size ? ", " : "", *event);
@@ -157,7 +181,7 @@ struct selection select_subject(struct profile *profile, const struct subject_op
 		selection.event = find_event(profile, options->event);
 	}
 	if (options->view)
-		selection.view = parse_choice("--view", options->view, VIEWS);
+		selection.view = parse_view(options->view);
 	if (selection.view != VIEW_CPU && !profile->has_time)
 		die("there is no %s view: the recording does not say when threads were off the "
 		    "CPU; record with --wall",

@@ -233,15 +233,16 @@ static int run(void *untyped, const struct arguments *arguments)
 
 const struct command annotate_command = {
 	.name = "annotate",
-	.summary = "show a function's source and instructions, with their shares of the samples",
+	.summary = "show where in a function's source and code the samples fell",
 	.usage = "[[MODULE:]SYMBOL]",
 	.description = "Shows where in one function the samples fell: its source lines, then its "
 		       "instructions. SYMBOL is a name as 'perch report' prints it, the end of a "
 		       "qualified name, or a glob, and may be an inlined function. Without it, the "
 		       "hottest function is shown.",
 	.examples = "perch annotate  # the hottest function\n"
-		    "perch annotate libc.so.6:malloc  # one of several with that name\n"
-		    "perch annotate --no-asm --source-dir ~/src parse  # only the source\n",
+		    "perch annotate libc.so.6:malloc  # one of several of that name\n"
+		    "perch annotate --no-asm parse  # only the source\n"
+		    "perch annotate --source-dir ~/src parse  # sources that have moved\n",
 	.groups =
 		(const struct option_group[]){
 			{"Input", input_option_specs, FIELD(input)},

@@ -16,6 +16,8 @@ struct default_settings {
 static const struct option_spec default_option_specs[] = {
 	{0, "wall", NULL, OPTION_FLAG, FIELD(recording.sampling.wall),
 	 "record waiting too, and report wall-clock time"},
+	{0, "every-switch", NULL, OPTION_FLAG, FIELD(recording.sampling.every_switch),
+	 "with --wall, a stack at every switch, however frequent they are"},
 	{'z', "compress", NULL, OPTION_FLAG, FIELD(recording.compress), "compress the recording"},
 	{0, "save", "FILE", OPTION_TEXT, FIELD(recording.path),
 	 "keep the recording here (default perf.data)"},
@@ -26,7 +28,7 @@ static int run(void *given, const struct arguments *arguments)
 {
 	struct default_settings *settings = given;
 	struct output_options *output = &settings->report.output;
-	const char *path;
+	const char *view = settings->report.subject.view, *path;
 	int status;
 
 	/* As `perch record -o` would take it. */
@@ -42,6 +44,8 @@ static int run(void *given, const struct arguments *arguments)
 	settings->report.brief = true;
 	check_report_settings(&settings->report);
 
+	if (view && parse_view(view) != VIEW_CPU)
+		settings->recording.sampling.wall = true;
 	settings->recording.quiet = true;
 	status = record_target(&settings->recording, &settings->target, arguments);
 	must(array_push(&settings->report.input.paths, path));
@@ -61,15 +65,17 @@ const struct command default_command = {
 	.description = "Records a command, with its threads and children, and prints where its "
 		       "time went. Stacks are complete with no flags, frame pointers or debug "
 		       "data. The recording stays in perf.data, for the subcommands and for perf.",
-	.examples =
-		"perch -- make -j4  # what is using the CPU\n"
-		"perch --wall -- ./server  # what it waits for, too\n"
-		"perch -p 1234 --duration 10s -o profile.html  # a running process, as a page\n",
+	.examples = "perch -- make -j4  # what is using the CPU\n"
+		    "perch --wall -- ./server  # what it waits for, too\n"
+		    "perch -p 1234 --duration 10s  # a running process\n"
+		    "perch -o profile.html -- ./server  # an interactive page\n",
 	.groups =
 		(const struct option_group[]){
-			{"Target", target_option_specs, FIELD(target)},
+			{"Target", task_option_specs, FIELD(target)},
+			{"Target", scope_option_specs, FIELD(target)},
 			{"Recording", default_option_specs, 0},
 			{"Recording", sampling_option_specs, FIELD(recording.sampling)},
+			{"Recording", ring_option_specs, FIELD(recording.sampling.ring_size)},
 			{"Result", profile_output_option_specs, FIELD(report.output)},
 			{"Result", view_option_specs, FIELD(report.subject)},
 			{"Result", layout_option_specs, FIELD(report.layout)},

@@ -40,6 +40,23 @@ static void load_side(struct profile *profile, const char *path,
 	load_profile(profile, path, &options);
 }
 
+static void warn_of_unlike_events(const struct comparison *comparison)
+{
+	const char *names[2];
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const struct side *side = i ? &comparison->after : &comparison->before;
+
+		names[i] = selected_event_name(side->profile, &side->selection);
+		if (!names[i] || profile_find_note(side->profile, FOLDED_NOTE_KEY))
+			return;
+	}
+	if (!event_is_named(names[0], names[1]) && !event_is_named(names[1], names[0]))
+		warn_user("this compares samples of %s with samples of %s; choose one with "
+			  "--event, or record again",
+			  names[0], names[1]);
+}
+
 static int check_growth(const struct comparison *comparison, double limit)
 {
 	int status = EXIT_SUCCESS;
@@ -84,6 +101,7 @@ static int run(void *given, const struct arguments *arguments)
 		    "the filters",
 		    paths[!!comparison.before.weight], view_name(comparison.before.selection.view));
 
+	warn_of_unlike_events(&comparison);
 	out = output_open(&settings->output, format,
 			  settings->fail_above < 0 ? OUT_PAGED_STDOUT : OUT_STDOUT);
 	if (format == FORMAT_HTML)
@@ -111,7 +129,7 @@ const struct command diff_command = {
 		       "cost. Impact is that change as a share of the whole first profile.",
 	.examples = "perch diff old.data new.data  # what changed\n"
 		    "perch diff --fail-above 5% old.data new.data  # a gate for CI\n"
-		    "perch diff -o diff.html old.data new.data  # a differential flame graph\n",
+		    "perch diff -o diff.html old.data new.data  # as a flame graph\n",
 	.groups =
 		(const struct option_group[]){
 			{"Comparison", diff_option_specs, 0},

@@ -103,7 +103,6 @@ static int doctor(void *data, const struct arguments *arguments)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "show what works here, and how to unlock the rest",
-	.usage = "",
 	.description = "Tries each kind of event on itself. For those that fail, it gives the "
 		       "cause and the command or setting that would help. It observes no other "
 		       "process, and changes nothing.",

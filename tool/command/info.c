@@ -39,7 +39,6 @@ static int run(void *given, const struct arguments *arguments)
 const struct command info_command = {
 	.name = "info",
 	.summary = "describe a recording: its origin, events, records and losses",
-	.usage = "",
 	.description =
 		"Reads the whole recording, and shows where and how it was made, its events, "
 		"its samples by processor mode, its records by type, and whatever was lost, "

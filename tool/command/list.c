@@ -13,6 +13,7 @@ struct settings {
 
 struct listing {
 	const string_list *patterns;
+	const char *blank; /* for what an event lacks */
 	struct table table;
 };
 
@@ -69,8 +70,8 @@ static void add_event(const struct perch_event_info *info, void *context)
 		return;
 	table_text(&listing->table, info->name);
 	table_text(&listing->table, info->kind);
-	table_text(&listing->table, info->alias ?: "");
-	table_text(&listing->table, info->description ?: "");
+	table_text(&listing->table, info->alias ?: listing->blank);
+	table_text(&listing->table, info->description ?: listing->blank);
 }
 
 static void print_listing(struct out *out, bool names_only, enum format format,
@@ -99,7 +100,7 @@ static int list(void *data, const struct arguments *arguments)
 	const struct settings *settings = data;
 	enum format format = output_format(&settings->output, table_option_specs);
 	bool is_for_people = !settings->names && format == FORMAT_TEXT;
-	struct listing listing = {.patterns = &arguments->operands};
+	struct listing listing = {&arguments->operands, format == FORMAT_TEXT ? "" : NULL};
 	struct perch_error *error = NULL;
 	struct out *out;
 
@@ -117,7 +118,7 @@ static int list(void *data, const struct arguments *arguments)
 	print_listing(out, settings->names, format, &listing.table);
 	out_close(out);
 	if (is_for_people && !table_row_count(&listing.table))
-		say("this machine has no such event; perch doctor shows which kinds it has");
+		say("this machine has no such event; 'perch doctor' shows which kinds it has");
 	if (error && !settings->names)
 		warn_user("%s", error->message);
 	perch_error_free(error);
@@ -146,7 +147,7 @@ const struct command list_command = {
 	.groups =
 		(const struct option_group[]){
 			{"Result", table_option_specs, offsetof(struct settings, output)},
-			{"For scripts", list_specs, 0},
+			{"Result", list_specs, 0},
 			{0},
 		},
 	.takes_operands = true,

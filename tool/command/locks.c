@@ -75,8 +75,7 @@ static int run(void *given, const struct arguments *arguments)
 	study_run(&study, true);
 	if (format_shows_profile(study.format) && !format_needs_timeline(study.format))
 		profile_locks(&study.profile, settings);
-	out = output_open(&settings->study.output, study.format,
-			  study.run ? OUT_STDOUT : OUT_PAGED_STDOUT);
+	out = study_output(&study);
 	if (format_shows_profile(study.format))
 		print_profile(out, study.format, &study.profile, &selection);
 	else
@@ -99,10 +98,10 @@ const struct command locks_command = {
 		       "It observes a target, or reads a recording from 'perch record --wall'. An "
 		       "ordinary "
 		       "user sees the long waits; root sees every wait, and the blame.",
-	.examples =
-		"perch locks -- ./server  # the locks of a command\n"
-		"perch locks -p 1234 --duration 10s --all  # a running process, idle waits too\n"
-		"perch locks --blame -o blame.folded  # a flame graph's input, from perf.data\n",
+	.examples = "perch locks -- ./server  # the locks of a command\n"
+		    "perch locks -p 1234 --duration 10s  # those of a running process\n"
+		    "perch locks --all  # from perf.data, idle waits too\n"
+		    "perch locks --blame -o blame.folded  # the blame, for a flame graph\n",
 	.groups = (const struct option_group[]){STUDY_OPTION_GROUPS,
 						{"Result", lock_option_specs, 0},
 						{0}},

@@ -66,14 +66,16 @@ const struct command record_command = {
 		"Ctrl-C and SIGTERM finish the file. After a crash or a full disk, all but its "
 		"last "
 		"moment can be read. An earlier file is kept as FILE.old.",
-	.examples = "perch record -- make  # a command and its children\n"
+	.examples = "perch record -- make  # a command\n"
 		    "perch record -p 1234 --duration 10s  # a running process\n"
 		    "perch record -e sched:sched_switch -a --duration 1s  # a tracepoint\n"
-		    "perch record -z --rotate 60s -p 1234  # a file for each minute\n",
+		    "perch record -z --rotate 60s -p 1234  # a file each minute\n",
 	.groups =
 		(const struct option_group[]){
-			{"Target", target_option_specs, offsetof(struct settings, target)},
+			{"Target", task_option_specs, offsetof(struct settings, target)},
+			{"Target", scope_option_specs, offsetof(struct settings, target)},
 			{"Sampling", sampling_option_specs, FIELD(sampling)},
+			{"Sampling", ring_option_specs, FIELD(sampling.ring_size)},
 			{"Also record", content_specs, 0},
 			{"File", file_specs, 0},
 			{0},

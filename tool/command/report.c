@@ -87,14 +87,21 @@ static struct report_layout parse_layout(const struct layout_options *options, s
 	return layout;
 }
 
+static const char *label_value(const char *label)
+{
+	const char *equals = strchr(label, '=');
+
+	if (!equals || equals == label)
+		die_usage("--label takes KEY=VALUE, such as service=api, not '%s'", label);
+	return equals + 1;
+}
+
 static void add_labels(struct profile *profile, const string_list *labels)
 {
 	array_for_each(label, labels) {
-		char *key = must(strdup(*label)), *value = strchr(key, '=');
+		const char *value = label_value(*label);
+		char *key = must(strndup(*label, (size_t)(value - 1 - *label)));
 
-		if (!value || value == key)
-			die_usage("--label takes KEY=VALUE, such as service=api; not '%s'", *label);
-		*value++ = 0;
 		must(array_push(&profile->labels, (struct label){profile_string(profile, key),
 								 profile_string(profile, value)}));
 		free(key);
@@ -124,6 +131,10 @@ void check_report_settings(const struct report_settings *settings)
 	struct report_layout layout = parse_layout(&settings->layout, &arena);
 
 	report_format(settings);
+	if (settings->subject.view)
+		parse_view(settings->subject.view);
+	array_for_each(label, &settings->layout.labels)
+		label_value(*label);
 	check_terminal(settings);
 	array_free(&layout.roots);
 	arena_free(&arena);
@@ -211,7 +222,7 @@ void report(const struct report_settings *settings)
 	struct loaded_recording recording = {0};
 	struct selection selection;
 
-	check_terminal(settings);
+	check_report_settings(settings);
 	add_labels(&profile, &settings->layout.labels);
 	load_inputs(&profile, settings, &layout, &recording);
 	selection = select_subject(&profile, &settings->subject);

@@ -60,8 +60,6 @@ static void print_summary(struct json *json, const struct study *study,
 
 static void begin_output(struct stint_printer *printer, const struct settings *settings)
 {
-	printer->json->out =
-		output_open(&settings->study.output, printer->format, OUT_PAGED_STDOUT);
 	if (printer->format == FORMAT_JSON)
 		json_object(printer->json, NULL);
 	if (!settings->summary)
@@ -71,7 +69,7 @@ static void begin_output(struct stint_printer *printer, const struct settings *s
 /* A recording's history streams out. A live one waits, or printing it would disturb the target. */
 static void show_schedule(struct study *study, const struct settings *settings)
 {
-	struct json json = {0};
+	struct json json = {study_output(study)};
 	struct stint_printer printer = {&json, study->format, &study->profile};
 	struct schedule schedule = {0};
 	stint_list kept = {0};
@@ -97,7 +95,7 @@ static void show_schedule(struct study *study, const struct settings *settings)
 	table_free(&schedule.cpus);
 }
 
-static void show_profile(struct study *study, const struct settings *settings)
+static void show_profile(struct study *study)
 {
 	struct selection selection = {VIEW_WALL, .thread = NO_ID};
 	struct out *out;
@@ -105,7 +103,7 @@ static void show_profile(struct study *study, const struct settings *settings)
 	observe_wall(study->tracker);
 	observe_locks(study->tracker);
 	study_run(study, true);
-	out = output_open(&settings->study.output, study->format, OUT_STDOUT);
+	out = study_output(study);
 	print_profile(out, study->format, &study->profile, &selection);
 	out_close(out);
 }
@@ -122,7 +120,7 @@ static int run(void *given, const struct arguments *arguments)
 		    "--wall', 'perf record --switch-events' or 'perf sched record'",
 		    input_path(&settings->study.input));
 	if (format_shows_profile(study.format))
-		show_profile(&study, settings);
+		show_profile(&study);
 	else
 		show_schedule(&study, settings);
 	profile_free(&study.profile);
@@ -143,10 +141,9 @@ const struct command sched_command = {
 		       "It observes a target, or reads a recording from 'perch record --wall', "
 		       "'perf record "
 		       "--switch-events' or 'perf sched record'. Wake-ups need root.",
-	.examples =
-		"perch sched --summary -- make -j8  # running, run queue and blocked, by thread\n"
-		"perch sched -p 1234 --duration 1s  # every stint of a running process\n"
-		"perch sched -i perf.data -o sched.trace.json  # a timeline for Perfetto\n",
+	.examples = "perch sched --summary -- make -j8  # the times of each thread\n"
+		    "perch sched -p 1234 --duration 1s  # every stint of a process\n"
+		    "perch sched -o sched.trace.json  # perf.data as a timeline for Perfetto\n",
 	.groups = (const struct option_group[]){STUDY_OPTION_GROUPS,
 						{"Result", sched_option_specs, 0},
 						{0}},

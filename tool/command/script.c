@@ -44,6 +44,7 @@ static const struct option_spec script_option_specs[] = {
 
 struct event_fields {
 	bool known;
+	bool wanted; /* by --event */
 	field_set fields;
 };
 
@@ -111,36 +112,53 @@ static bool record_matches(const struct listing *listing, const struct perch_rec
 		stack_matches(filter, perch_session_stack(session)));
 }
 
-static field_set fields_of(struct listing *listing, const struct perch_event *event)
+static struct event_fields fields_of(struct listing *listing, const struct perch_event *event)
 {
 	size_t index = perch_event_index(event);
+	const char *wanted = listing->settings->subject.event;
 	struct event_fields *entry;
 
 	must(array_extend(&listing->events, index + 1));
 	entry = &listing->events.items[index];
 	if (!entry->known)
 		*entry = (struct event_fields){
-			true, fields_for(&listing->choices, perch_event_attr(event))};
-	return entry->fields;
+			.known = true,
+			.wanted = !wanted || event_is_named(perch_event_name(event), wanted),
+			.fields = fields_for(&listing->choices, perch_event_attr(event)),
+		};
+	return *entry;
 }
 
 static void add(struct analysis *analysis, const struct perch_record *record)
 {
 	struct listing *listing = (struct listing *)analysis;
-	field_set fields;
+	const struct perch_event *event =
+		record->event ?: perch_session_event(listing->script.session, 0);
+	struct event_fields shown;
 
-	if (!kind_is_shown(listing->settings, record->kind) ||
+	if (!event || !kind_is_shown(listing->settings, record->kind) ||
 	    (listing->filtered && !record_matches(listing, record)))
 		return;
-	fields =
-		fields_of(listing, record->event ? record->event
-						 : perch_session_event(listing->script.session, 0));
-	if (!fields)
+	shown = fields_of(listing, event);
+	if (!shown.fields || (!shown.wanted && record->kind == PERCH_RECORD_SAMPLE))
 		return;
 	if (listing->choices.for_json)
-		script_print_json(&listing->script, record, fields);
+		script_print_json(&listing->script, record, shown.fields);
 	else
-		script_print_text(&listing->script, record, fields);
+		script_print_text(&listing->script, record, shown.fields);
+}
+
+/* A stream may announce an event at any point, so this is known only at its end. */
+static void check_event(const struct perch_session *session, const char *wanted)
+{
+	const struct perch_event *event;
+
+	for (size_t i = 0; wanted && (event = perch_session_event(session, i)); i++)
+		if (event_is_named(perch_event_name(event), wanted))
+			return;
+	if (wanted)
+		die("the recording has no event '%s'; 'perch info' lists those that it has",
+		    wanted);
 }
 
 static void list_records(struct listing *listing, struct perch_file *file)
@@ -159,6 +177,7 @@ static void list_records(struct listing *listing, struct perch_file *file)
 	out_close(script->out);
 	importer_finish(importer);
 	warn_caveats(&caveats);
+	check_event(script->session, listing->settings->subject.event);
 	perch_session_free(script->session);
 	importer_free(importer);
 	profile_free(&caveats);
@@ -196,7 +215,6 @@ static int run(void *given, const struct arguments *arguments)
 const struct command script_command = {
 	.name = "script",
 	.summary = "print every sample, as perf script does or as JSON Lines",
-	.usage = "",
 	.description =
 		"Prints the samples of a recording in time order. The text is that of perf script, "
 		"which FlameGraph, speedscope and the Firefox Profiler read.\n\n"
@@ -206,11 +224,10 @@ const struct command script_command = {
 		"brstack, brstacksym, phys_addr, data_page_size, code_page_size and read. A list "
 		"that "
 		"starts with hw:, sw:, trace:, raw: or break: applies only to events of that kind.",
-	.examples =
-		"perch script | stackcollapse-perf.pl | flamegraph.pl > cpu.svg  # a flame graph\n"
-		"perch script -F +pid > profile.txt  # for the Firefox Profiler\n"
-		"perch script -F +mode,+exact -G  # the mode and precision of each sample\n"
-		"perch script --format json | jq .stack  # an object on each line\n",
+	.examples = "perch script | stackcollapse-perf.pl  # for flamegraph.pl\n"
+		    "perch script -F +pid > profile.txt  # for the Firefox Profiler\n"
+		    "perch script -F +mode,+exact -G  # each sample's mode and precision\n"
+		    "perch script --format json | jq .stack  # an object on each line\n",
 	.groups =
 		(const struct option_group[]){
 			{"Input", input_option_specs, FIELD(input)},

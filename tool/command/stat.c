@@ -38,7 +38,7 @@ struct job {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec counting_specs[] = {
-	{'e', "event", "EVENTS", OPTION_LIST, FIELD(events), "what to count; see perch list"},
+	{'e', "event", "EVENTS", OPTION_LIST, FIELD(events), "what to count; see 'perch list'"},
 	{'d', "detailed", NULL, OPTION_FLAG, FIELD(detailed), "count cache loads and misses too"},
 	{'r', "repeat", "N", OPTION_NUMBER, FIELD(repeat),
 	 "run the command N times; show means and their spread"},
@@ -289,16 +289,16 @@ const struct command stat_command = {
 		"had to share a hardware counter is scaled, and marked. An ordinary user gets true "
 		"context switches and migrations.",
 	.examples = "perch stat -- make  # the usual events\n"
-		    "perch stat -r 10 -e '{cycles,instructions}' -- ./bench  # means, with their "
-		    "spread\n"
+		    "perch stat -r 10 -e cycles -- ./bench  # a mean, with its spread\n"
 		    "perch stat -I 1000 --per-thread -p 1234  # each thread, each second\n"
 		    "perch stat -e uprobe:libc.so.6:malloc -- ls  # calls of a function\n",
 	.groups =
 		(const struct option_group[]){
-			{"Target", target_option_specs, FIELD(target)},
+			{"Target", task_option_specs, FIELD(target)},
+			{"Target", scope_option_specs, FIELD(target)},
 			{"Counting", counting_specs, 0},
 			{"Result", table_option_specs, FIELD(output)},
-			{"As perf prints it", layout_specs, 0},
+			{"Result", layout_specs, 0},
 			{0},
 		},
 	.takes_command = true,

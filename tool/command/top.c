@@ -15,7 +15,7 @@
 struct top_settings {
 	struct target_options target;
 	struct sampling_options sampling;
-	uint64_t delay_ns, window_ns, entries;
+	uint64_t delay_ns, window_ns, limit;
 	bool plain;
 };
 
@@ -27,8 +27,9 @@ static const struct option_spec top_option_specs[] = {
 	 "how long a sample stays in the figures (default 10s)"},
 	{0, "stdio", NULL, OPTION_FLAG, FIELD(plain),
 	 "print a table at each update, as when the output is not a terminal"},
-	{'E', "entries", "N", OPTION_NUMBER, FIELD(entries),
-	 "the rows of a printed table (default 15)"},
+	{'E', "limit", "N", OPTION_NUMBER, FIELD(limit),
+	 "at most this many rows in a printed table (default 15)"},
+	{0, "entries", "N", OPTION_NUMBER, FIELD(limit), NULL},
 	{0},
 };
 
@@ -78,7 +79,7 @@ static void update_profile(struct top *top)
 
 static void print_table(struct top *top)
 {
-	struct report_layout layout = {{SORT_SYMBOL}, 1, .row_limit = top->settings->entries};
+	struct report_layout layout = {{SORT_SYMBOL}, 1, .row_limit = top->settings->limit};
 	struct out *out = out_open(NULL, OUT_STDOUT);
 
 	print_report(out, FORMAT_TEXT, &top->profile, &top->browser.outline.selection, &layout);
@@ -172,8 +173,7 @@ static int run(void *data, const struct arguments *arguments)
 	if (!target_given(&settings->target, arguments))
 		die_usage("there is nothing to watch; give a command after --, -p PID, or -a for "
 			  "the whole system");
-	if (!settings->window_ns)
-		die_usage("--window must be longer than 0; try 10s");
+
 	top.has_screen = !settings->plain && screen_is_usable(&reason);
 	if (reason)
 		say("%s, so a table is printed every %s", reason,
@@ -206,8 +206,10 @@ const struct command top_command = {
 		    "perch top --stdio -d 5s -- make  # a table every five seconds\n",
 	.groups =
 		(const struct option_group[]){
-			{"Target", target_option_specs, FIELD(target)},
+			{"Target", task_option_specs, FIELD(target)},
+			{"Target", scope_option_specs, FIELD(target)},
 			{"Sampling", sampling_option_specs, FIELD(sampling)},
+			{"Sampling", ring_option_specs, FIELD(sampling.ring_size)},
 			{"Display", top_option_specs, 0},
 			{0},
 		},
@@ -215,6 +217,6 @@ const struct command top_command = {
 	.settings_size = sizeof(struct top_settings),
 	.defaults = &(const struct top_settings){.delay_ns = NS_PER_SECOND,
 						 .window_ns = 10 * NS_PER_SECOND,
-						 .entries = 15},
+						 .limit = 15},
 	.run = run,
 };

@@ -127,9 +127,9 @@ const struct command trace_command = {
 		"or file.c: before it to choose, or to wait for a library that is loaded later; "
 		"and "
 		"kernel: for the kernel's.",
-	.examples = "perch trace 'parse_*' -- ./compiler x.src  # calls, callers and times\n"
+	.examples = "perch trace 'parse_*' -- ./compiler x.src  # callers and times\n"
 		    "perch trace --slower-than 10ms Db::query -p 1234  # slow calls, with stacks\n"
-		    "perch trace --live libc:fsync kernel:vfs_fsync -p 1234  # a log of calls\n",
+		    "perch trace --live libc:fsync -p 1234  # a log of calls\n",
 	.groups =
 		(const struct option_group[]){
 			{"Target", task_option_specs, FIELD(probing.target)},
@@ -137,6 +137,7 @@ const struct command trace_command = {
 			{"Result", result_specs, 0},
 			{"Probes", probe_specs, 0},
 			{"Buffers", probing_option_specs, FIELD(probing)},
+			{"Buffers", ring_option_specs, FIELD(probing.ring_size)},
 			{0},
 		},
 	.takes_operands = true,

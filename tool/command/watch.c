@@ -58,6 +58,11 @@ static void log_hit(struct entry_key hit, uint64_t elapsed_ns, void *context)
 			&watcher->watchpoints.items[hit.event], hit, elapsed_ns);
 }
 
+static bool shows_one_event(enum format format)
+{
+	return format_shows_profile(format) && format != FORMAT_HTML;
+}
+
 static int watch(void *settings, const struct arguments *arguments)
 {
 	const struct probing_options *options = settings;
@@ -77,6 +82,9 @@ static int watch(void *settings, const struct arguments *arguments)
 	probing_run(probing,
 		    watch_analysis(probing->session, probing->importer, &probing->profile,
 				   &watcher.watchpoints, options->live ? &listener : NULL));
+	if (shows_one_event(probing->format) && watcher.watchpoints.count > 1)
+		warn_user("this format shows only the first watchpoint that was hit; text, JSON, "
+			  "CSV and HTML show all");
 	if (!format_shows_profile(probing->format))
 		print_watches(probing->out, probing->format, &probing->profile,
 			      &watcher.watchpoints);
@@ -106,6 +114,7 @@ const struct command watch_command = {
 			 offsetof(struct probing_options, output)},
 			{"Result", watch_specs, 0},
 			{"Buffers", probing_option_specs, 0},
+			{"Buffers", ring_option_specs, offsetof(struct probing_options, ring_size)},
 			{0},
 		},
 	.takes_operands = true,

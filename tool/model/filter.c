@@ -40,20 +40,23 @@ bool filter_is_empty(const struct filter *filter)
 		 filter->cpus.count || filter->symbols.count || filter->modules.count);
 }
 
+bool read_id_range(const char *text, long *first, long *last)
+{
+	char *end;
+
+	*first = *last = strtol(text, &end, 10);
+	if (end != text && end[0] == '-' && end[1])
+		*last = strtol(end + 1, &end, 10);
+	return end != text && !*end && *first <= *last;
+}
+
 bool id_matches(const string_list *patterns, int id)
 {
-	array_for_each(pattern, patterns) {
-		char *end;
-		long first = strtol(*pattern, &end, 10),
-		     last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+	long first, last;
 
-		if (end == *pattern || *end)
-			die_usage("cannot filter by '%s': give numbers or ranges, such as 1234 or "
-				  "2-5",
-				  *pattern);
-		if (first <= id && id <= last)
+	array_for_each(pattern, patterns)
+		if (read_id_range(*pattern, &first, &last) && first <= id && id <= last)
 			return true;
-	}
 	return !patterns->count;
 }
 

@@ -15,11 +15,11 @@ bool filter_is_empty(const struct filter *filter);
 
 bool name_matches(const string_list *patterns, const char *name);
 
-/* Patterns may be ranges, such as 2-5. */
+/* "1234", or "2-5". False for anything else, which as a pattern matches no id. */
+bool read_id_range(const char *text, long *first, long *last);
 bool id_matches(const string_list *patterns, int id);
 
-/* Takes the weight from all that does not match. Returns false if that leaves nothing of something.
- */
+/* Takes the weight from all that does not match. False if there was some, and none is left. */
 bool filter_profile(struct profile *profile, const struct filter *filter);
 
 #endif

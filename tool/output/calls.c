@@ -159,8 +159,8 @@ static void print_function_json(struct json *json, const struct traced_function 
 	json_string(json, "module", function->module);
 	json_unsigned(json, "calls", function->calls);
 	json_unsigned(json, "timed_calls", function->durations.count);
-	json_time(json, "total_ns", function->is_timed, function->total_ns);
-	json_time(json, "self_ns", function->is_timed, function->self_ns);
+	json_time(json, "total_ns", has_times(function), function->total_ns);
+	json_time(json, "self_ns", has_times(function), function->self_ns);
 	print_histogram_json(json, &function->durations);
 	json_array(json, "callers");
 	array_for_each(caller, &function->callers) {

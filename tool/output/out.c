@@ -132,7 +132,8 @@ void out_flush(struct out *out)
 
 		if (written < 0 && errno == EPIPE) {
 			finish(out);
-			die_with_status(EXIT_SUCCESS);
+			/* Leaving the pager early is no failure. */
+			die_with_status(out->pager ? EXIT_SUCCESS : EXIT_FAILURE);
 		}
 		if (written < 0)
 			die_writing(out);

@@ -8,12 +8,10 @@ static string_list list_caveats(const struct profile *profile, struct arena *are
 	string_list caveats = {0};
 
 	if (profile->lost)
-		must(array_push(
-			&caveats,
-			must(arena_printf(
-				arena,
-				"%s records were lost; record with a lower -F or a larger -m",
-				count_text(profile->lost).text))));
+		must(array_push(&caveats, must(arena_printf(arena,
+							    "%s records were lost; a larger -m, or "
+							    "fewer events a second, loses fewer",
+							    count_text(profile->lost).text))));
 	if (profile->throttles)
 		must(array_push(&caveats,
 				must(arena_printf(arena,
