@@ -86,6 +86,8 @@ enum {
 };
 
 #define COMPRESSION_ZSTD 1
+#define CLOCK_DATA_VERSION 1
+#define EVENT_UPDATE_NAME 2
 
 #define BUILD_ID_MAX_SIZE 20
 #define MISC_BUILD_ID_SIZE (1 << 15) /* the entry's `size` is valid */

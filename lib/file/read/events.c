@@ -2,7 +2,7 @@
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
 
-#include "lib/file/reader.h"
+#include "lib/file/read/reader.h"
 
 #define MAX_NAME_LENGTH 1024
 #define MAX_RENAMINGS (4 * MAX_EVENTS)

@@ -2,7 +2,7 @@
 #ifndef LIB_FILE_STORED_FEATURES_H
 #define LIB_FILE_STORED_FEATURES_H
 
-#include "lib/file/stored_events.h"
+#include "lib/file/write/stored_events.h"
 
 struct stored_feature {
 	unsigned bit;

@@ -1,4 +1,4 @@
-#include "lib/file/input.h"
+#include "lib/file/read/input.h"
 
 #include <byteswap.h>
 #include <elf.h>

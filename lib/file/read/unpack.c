@@ -12,7 +12,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/file/input.h"
+#include "lib/file/read/input.h"
 
 #define BLOCK_SIZE (128 << 10)
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)

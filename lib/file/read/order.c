@@ -1,6 +1,6 @@
-#include "lib/file/order.h"
+#include "lib/file/read/order.h"
 
-#include "lib/file/input.h"
+#include "lib/file/read/input.h"
 
 #define RESIDENT_TARGET (4 << 20)
 /* Past these, records go out although earlier ones may yet come. */

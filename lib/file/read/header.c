@@ -8,7 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/file/extension.h"
-#include "lib/file/stream.h"
+#include "lib/file/read/stream.h"
 
 #define HEADER_SIZE_BEFORE_FEATURES offsetof(struct file_header, features)
 #define EVENT_TYPE_SIZE 72

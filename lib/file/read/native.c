@@ -2,7 +2,7 @@
  * Every word of a foreign record is swapped first, which is right for most and shows its id. The
  * event's layout then tells which words to mend: pairs of 32-bit numbers, bytes and bit-fields.
  */
-#include "lib/file/native.h"
+#include "lib/file/read/native.h"
 
 #define ATTR_WORD(field) (offsetof(struct perf_event_attr, field) / sizeof(uint64_t))
 

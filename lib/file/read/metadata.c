@@ -1,8 +1,6 @@
 /* The records that perf, simpleperf and perch add to the kernel's, and the names of all types. */
 #include "lib/file/extension.h"
-#include "lib/file/reader.h"
-
-#define EVENT_UPDATE_NAME 2
+#include "lib/file/read/reader.h"
 
 static const char *const kernel_types[] = {
 	NULL,

@@ -1,12 +1,12 @@
 /* A recording as the source of a session. */
-#include "lib/file/reader.h"
+#include "lib/file/read/reader.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "lib/base/error.h"
-#include "lib/file/stream.h"
+#include "lib/file/read/stream.h"
 
 #define MAX_MESSAGE 256
 #define MISC_LOST_SAMPLES_FILTERED (1 << 15)

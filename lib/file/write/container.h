@@ -5,9 +5,9 @@
 #include <zstd.h>
 
 #include "common/buffer.h"
-#include "lib/file/destination.h"
 #include "lib/file/format.h"
-#include "lib/file/stored_features.h"
+#include "lib/file/write/destination.h"
+#include "lib/file/write/stored_features.h"
 
 /* The most that one compressed record expands to. */
 #define CONTAINER_EXPANDED_BYTES (1 << 20)

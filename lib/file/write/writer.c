@@ -5,8 +5,8 @@
 #include "common/hash.h"
 #include "lib/base/error.h"
 #include "lib/base/options.h"
-#include "lib/file/container.h"
 #include "lib/file/extension.h"
+#include "lib/file/write/container.h"
 #include "lib/session/source.h"
 #include "lib/symbol/stored.h"
 

@@ -2,7 +2,7 @@
 #ifndef LIB_FILE_STREAM_H
 #define LIB_FILE_STREAM_H
 
-#include "lib/file/reader.h"
+#include "lib/file/read/reader.h"
 
 #define UNKNOWN_END UINT64_MAX
 

@@ -1,4 +1,4 @@
-#include "lib/file/stored_events.h"
+#include "lib/file/write/stored_events.h"
 
 #include <perch/session.h>
 

@@ -7,10 +7,10 @@
 
 #include "common/buffer.h"
 #include "lib/base/cursor.h"
-#include "lib/file/deferred.h"
-#include "lib/file/input.h"
-#include "lib/file/order.h"
-#include "lib/file/simpleperf.h"
+#include "lib/file/read/deferred.h"
+#include "lib/file/read/input.h"
+#include "lib/file/read/order.h"
+#include "lib/file/read/simpleperf.h"
 #include "lib/session/source.h"
 
 #define MAX_EVENTS 16384
@@ -80,7 +80,7 @@ void file_load_feature(struct perch_file *file, uint64_t feature, struct cursor 
 void file_load_early_features(struct perch_file *file);
 void file_load_build_id(struct perch_file *file, uint16_t misc, struct cursor body);
 
-/* formats.c: false if the tracing data is damaged. */
+/* tracing_data.c: false if the tracing data is damaged. */
 bool file_load_formats(struct perch_file *file, struct cursor *data);
 
 /* events.c */

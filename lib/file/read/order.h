@@ -7,7 +7,7 @@
 #define LIB_FILE_ORDER_H
 
 #include "common/heap.h"
-#include "lib/file/native.h"
+#include "lib/file/read/native.h"
 
 #define CHUNK_SIZE (256 << 10)
 

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "lib/file/extension.h"
-#include "lib/file/reader.h"
+#include "lib/file/read/reader.h"
 #include "lib/symbol/module.h"
 
 #define MAX_TEXT_LENGTH 65536
 #define MAX_LOADS 16 /* of one feature */
-#define CLOCK_DATA_VERSION 1
 
 /* Returns false if the body is damaged. */
 typedef bool feature_loader(struct perch_file *file, struct cursor *body);

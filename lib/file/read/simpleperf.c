@@ -1,4 +1,4 @@
-#include "lib/file/simpleperf.h"
+#include "lib/file/read/simpleperf.h"
 
 #include <sys/mman.h>
 

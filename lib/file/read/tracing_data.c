@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "common/arena.h"
-#include "lib/file/reader.h"
+#include "lib/file/read/reader.h"
 
 #define MAX_STRINGS_SIZE (256 << 10)
 #define MAX_FORMAT_BYTES (64 << 20)

@@ -7,7 +7,7 @@
  *
  *	header | ids | attrs | bodies | records | old table | records | ... | table | final bodies
  */
-#include "lib/file/container.h"
+#include "lib/file/write/container.h"
 
 #include <limits.h>
 
@@ -17,7 +17,6 @@
 
 #define COMPRESSED_INPUT_BYTES (CONTAINER_EXPANDED_BYTES / 2)
 #define RECORD_BODY_MAX_SIZE (RECORD_MAX_SIZE - sizeof(struct perf_event_header))
-#define EVENT_UPDATE_NAME 2
 
 size_t user_record_begin(struct buffer *buffer, uint32_t type)
 {

@@ -1,4 +1,4 @@
-#include "lib/file/deferred.h"
+#include "lib/file/read/deferred.h"
 
 #include <perch/stack.h>
 

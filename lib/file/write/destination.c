@@ -1,4 +1,4 @@
-#include "lib/file/destination.h"
+#include "lib/file/write/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "lib/file/stream.h"
+#include "lib/file/read/stream.h"
 
 #include <errno.h>
 #include <inttypes.h>

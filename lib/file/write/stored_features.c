@@ -1,15 +1,14 @@
-#include "lib/file/stored_features.h"
+#include "lib/file/write/stored_features.h"
 
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "lib/file/container.h"
 #include "lib/file/extension.h"
+#include "lib/file/write/container.h"
 #include "lib/session/source.h"
 #include "lib/symbol/module.h"
 
 #define TRACING_DATA_VERSION "0.6"
-#define CLOCK_DATA_VERSION 1
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define HOST_PID (-1)
 
