@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/"
+WIDTH = 72  # of code, on a terminal of 80 columns
 
 
 def roff(text: str) -> str:
@@ -18,30 +19,60 @@ def roff(text: str) -> str:
     return re.sub(r"^\.", r"\\&.", text, flags=re.M)
 
 
+def styled(text: str) -> str:
+    text = re.sub(r"`([^`]+)`", r"\\fI\1\\fP", roff(text))
+    return re.sub(r"\b(perch_\w+)\(\)", r"\\fB\1\\fP()", text)
+
+
 def prose(comment: str) -> str:
     """A comment as paragraphs. An indented one is kept as it is."""
     lines = [re.sub(r"^ ?\* ?", "", line) for line in comment[2:-2].splitlines()]
     page = ""
     for paragraph in "\n".join(lines).strip("\n ").split("\n\n"):
-        page += code(paragraph) if paragraph[0] in "\t " else f".PP\n{roff(paragraph)}\n"
+        page += code(paragraph) if paragraph[0] in "\t " else f".PP\n{styled(paragraph)}\n"
     return page
 
 
 def code(text: str) -> str:
-    return f".PP\n.nf\n{roff(text.expandtabs(8))}\n.fi\n"
+    return f".PP\n.nf\n{roff(text.expandtabs(4))}\n.fi\n"
+
+
+def prototype(text: str) -> str:
+    """On one line if it fits, and else with a line for each parameter."""
+    line = " ".join(text.split()).replace("* perch", "*perch")
+    return line if len(line) <= WIDTH else re.sub(r"(?<=\()|(?<=,) ", "\n\t", line)
+
+
+def bare(block: str) -> str:
+    """Declarations without their comments, and macros and templates without their bodies."""
+    text = re.sub(rf"[ \t]*{COMMENT}", "", block).replace("PERCH_API ", "")
+    if text.startswith("#if"):
+        return "\n".join(re.findall(r"^(?:#define \w+\(.*?\)|template .*)", text, re.M))
+    return re.sub(r"^\w[^;{(]*\([^;]*;", lambda match: prototype(match[0]), text, flags=re.M)
+
+
+def members(block: str) -> str:
+    """The fields or values that have a comment beside them, as a list."""
+    found = re.findall(rf"(\w+(?:, \w+)*)(?: = -?\d+)?[;,][ \t]+({COMMENT})", block)
+    return "".join(
+        f".TP 4\n.I {roff(name)}\n" + prose(comment).removeprefix(".PP\n")
+        for name, comment in found
+    )
 
 
 def declarations(body: str) -> str:
-    """Each block of a header, with the comment above it set below it as prose."""
+    """Each block of a header, with its comments set below it as prose."""
     page = ""
     for block in re.split(r"\n\n(?=\S)", body.strip()):
         match = re.match(COMMENT, block)
         comment = match[0] if match else ""
-        text = block[len(comment) :].strip().replace("PERCH_API ", "")
-        if text:
-            page += f".PP\n.ft B\n.nf\n{roff(text.expandtabs(8))}\n.fi\n.ft R\n"
-        if comment:
-            page += ".RS\n" + prose(comment).removeprefix(".PP\n") + ".RE\n"
+        text = block[len(comment) :].strip()
+        if not comment and re.fullmatch(r"(struct \w+;\s*)+", text):
+            continue
+        page += f".PP\n.ft B\n.nf\n{roff(bare(text).expandtabs(4))}\n.fi\n.ft R\n"
+        details = (prose(comment) if comment else "") + members(text)
+        if details:
+            page += ".RS 4\n" + details.removeprefix(".PP\n") + ".RE\n"
     return page
 
 

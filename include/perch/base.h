@@ -53,7 +53,8 @@ struct perch_thread;
  * Options with their size filled in, and zero in every field that you do not set. In C, this gives
  * a pointer that is valid in the enclosing block; name at least one field:
  *
- *	perch_capture_add(capture, "cycles", PERCH_OPTIONS(event, .period = 100000), &error);
+ *	perch_capture_add(capture, "cycles",
+ *		PERCH_OPTIONS(event, .period = 100000), &error);
  *
  * In C++:
  *

@@ -75,12 +75,12 @@ struct perch_event_options {
 	uint64_t frequency_hz;
 	uint64_t period;
 	enum perch_stacks stacks;
-	uint32_t stack_bytes;	 /* copied with each sample */
-	uint64_t sample_fields;	 /* PERF_SAMPLE_* bits beyond address, task, time, CPU and period */
-	uint64_t user_registers; /* a mask of PERF_REG_* to sample, and to keep in a recording */
-	const char *filter;	 /* of a tracepoint or function event */
-	struct perch_event *group;   /* is scheduled together with this event */
-	struct perch_event *channel; /* sends its records where this event does */
+	uint32_t stack_bytes;	   /* copied with each sample */
+	uint64_t sample_fields;	   /* PERF_SAMPLE_* bits beyond ip, task, time, CPU and period */
+	uint64_t user_registers;   /* a mask of PERF_REG_* to sample, and to keep in a recording */
+	const char *filter;	   /* of a tracepoint or function event */
+	struct perch_event *group; /* a leader, to be scheduled together with */
+	struct perch_event *channel; /* another event, whose rings it shares */
 	bool own_channel;	     /* gets rings of its own, not the capture's */
 	bool disabled;		     /* waits for perch_event_enable() */
 	uint64_t stop_after; /* overflows, in all threads; enabling it allows as many again */

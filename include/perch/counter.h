@@ -18,6 +18,7 @@ enum perch_count_status {
 	PERCH_COUNT_FORBIDDEN,	 /* with keep_going: more privilege would allow it */
 };
 
+/* In a part, pid, tid and comm, or else cpu, say whose share it is. The others are -1 or NULL. */
 struct perch_count {
 	const char *name;
 	enum perch_count_status status;
@@ -28,8 +29,8 @@ struct perch_count {
 	uint64_t running_ns;
 	const char *unit; /* of value * scale */
 	double scale;
-	/* Whose share this is, if it is a part; otherwise -1 and NULL. */
-	pid_t pid, tid;
+	pid_t pid;
+	pid_t tid;
 	int cpu;
 	const char *comm;
 };
