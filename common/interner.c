@@ -1,12 +1,5 @@
 #include "common/interner.h"
 
-#include "common/hash.h"
-
-struct interner_slot {
-	uint32_t hash;
-	uint32_t id_plus_one;
-};
-
 /* The slot that has the key, or the empty one where it belongs. */
 static struct interner_slot *probe(const struct interner *interner, uint32_t hash, const void *key,
 				   size_t size)
@@ -44,10 +37,10 @@ static bool grow(struct interner *interner)
 	return true;
 }
 
-uint32_t intern(struct interner *interner, const void *key, size_t size)
+uint32_t intern_hashed(struct interner *interner, const void *key, size_t size, uint32_t hash)
 {
-	uint32_t hash = (uint32_t)hash_bytes(key, size), *copy;
 	struct interner_slot *slot;
+	uint32_t *copy;
 
 	if (interner->keys.count * 4 >= interner->capacity * 3 && !grow(interner))
 		return INTERN_FAILED;
@@ -66,11 +59,27 @@ uint32_t intern(struct interner *interner, const void *key, size_t size)
 	return slot->id_plus_one - 1;
 }
 
+uint32_t intern(struct interner *interner, const void *key, size_t size)
+{
+	return intern_hashed(interner, key, size, interner_hash(key, size));
+}
+
+uint32_t interner_guess(const struct interner *interner, uint32_t hash)
+{
+	for (size_t i = hash; interner->capacity; i++) {
+		const struct interner_slot *slot = &interner->slots[i & (interner->capacity - 1)];
+
+		if (!slot->id_plus_one || slot->hash == hash)
+			return slot->id_plus_one - 1;
+	}
+	return INTERN_FAILED;
+}
+
 uint32_t interner_find(const struct interner *interner, const void *key, size_t size)
 {
 	if (!interner->keys.count)
 		return INTERN_FAILED;
-	return probe(interner, (uint32_t)hash_bytes(key, size), key, size)->id_plus_one - 1;
+	return probe(interner, interner_hash(key, size), key, size)->id_plus_one - 1;
 }
 
 const char *intern_string(struct interner *interner, const char *text)

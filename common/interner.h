@@ -6,8 +6,14 @@
 
 #include "common/arena.h"
 #include "common/array.h"
+#include "common/hash.h"
 
 #define INTERN_FAILED UINT32_MAX
+
+struct interner_slot {
+	uint32_t hash;
+	uint32_t id_plus_one;
+};
 
 struct interner {
 	struct interner_slot *slots;
@@ -40,6 +46,22 @@ static inline size_t interner_key_size(const struct interner *interner, uint32_t
 {
 	return interner->keys.items[id][-1];
 }
+
+/* The steps of intern(), for a caller that overlaps the cache misses of several keys. */
+static inline uint32_t interner_hash(const void *key, size_t size)
+{
+	return (uint32_t)hash_bytes(key, size);
+}
+
+static inline void interner_prefetch_slot(const struct interner *interner, uint32_t hash)
+{
+	if (interner->capacity)
+		__builtin_prefetch(&interner->slots[hash & (interner->capacity - 1)]);
+}
+
+/* The id of some key with that hash, or INTERN_FAILED. */
+uint32_t interner_guess(const struct interner *interner, uint32_t hash);
+uint32_t intern_hashed(struct interner *interner, const void *key, size_t size, uint32_t hash);
 
 void interner_free(struct interner *interner);
 

@@ -113,15 +113,22 @@ inline uint32_t import_site(struct importer *importer, const struct perch_locati
 	return add_site(importer, location);
 }
 
+struct stack import_sites(struct importer *importer, const struct perch_stack *stack)
+{
+	const struct perch_location *const *locations = stack->locations;
+	size_t depth = stack->depth;
+	uint32_t *sites;
+
+	must(array_reserve(&importer->stack_sites, depth));
+	sites = importer->stack_sites.items;
+	for (size_t i = 0; i < depth; i++)
+		sites[i] = import_site(importer, locations[i]);
+	return (struct stack){sites, depth, stack->end};
+}
+
 uint32_t import_stack(struct importer *importer, const struct perch_stack *stack)
 {
-	id_list *sites = &importer->stack_sites;
-
-	must(array_reserve(sites, stack->depth));
-	for (size_t i = 0; i < stack->depth; i++)
-		sites->items[i] = import_site(importer, stack->locations[i]);
-	return profile_add_stack(importer->profile,
-				 (struct stack){sites->items, stack->depth, stack->end});
+	return profile_add_stack(importer->profile, import_sites(importer, stack));
 }
 
 static int compare_sites(const void *left, const void *right)

@@ -17,6 +17,9 @@ uint32_t import_site(struct importer *importer, const struct perch_location *loc
 /* Such as that of perch_session_stack(). */
 uint32_t import_stack(struct importer *importer, const struct perch_stack *stack);
 
+/* The same, not yet added to the profile. Valid until the next call of either. */
+struct stack import_sites(struct importer *importer, const struct perch_stack *stack);
+
 /* The location behind a site of this session. */
 const struct perch_location *importer_location(const struct importer *importer, uint32_t site);
 

@@ -3,14 +3,15 @@
 #include <linux/perf_event.h>
 
 #include "tool/base/fatal.h"
+#include "tool/model/batch.h"
 
 struct samples {
 	struct analysis analysis;
 	const struct perch_totals *totals;
 	struct perch_session *session;
 	struct importer *importer;
-	struct profile *profile;
 	struct time_range range;
+	struct batch batch;
 	bool may_skid;
 };
 
@@ -39,20 +40,26 @@ static void add_record(struct analysis *analysis, const struct perch_record *rec
 
 	if (record->kind != PERCH_RECORD_SAMPLE || !is_in_range(samples, record->time_ns))
 		return;
-	key.stack = import_stack(samples->importer, perch_session_stack(samples->session));
 	key.thread = import_thread(samples->importer, record->thread);
 	key.event = import_event(samples->importer, record->event);
-	profile_add(samples->profile, key, record->time_ns,
-		    (struct weights){1, record->sample->period});
+	batch_add(&samples->batch,
+		  import_sites(samples->importer, perch_session_stack(samples->session)), key,
+		  record->time_ns, (struct weights){1, record->sample->period});
 	samples->may_skid = samples->may_skid || may_skid(record);
+}
+
+static void flush(struct analysis *analysis)
+{
+	batch_flush(&((struct samples *)analysis)->batch);
 }
 
 static void finish(struct analysis *analysis)
 {
 	struct samples *samples = (struct samples *)analysis;
 
+	batch_free(&samples->batch);
 	if (samples->may_skid)
-		profile_note(samples->profile, PERCH_NOTE_DEGRADED, "skid",
+		profile_note(samples->batch.profile, PERCH_NOTE_DEGRADED, "skid",
 			     "addresses may have skid: a sample can land a few instructions after "
 			     "its cause; the :p modifier asks the processor for exact ones");
 	free(samples);
@@ -64,12 +71,12 @@ struct analysis *samples_analysis(struct perch_session *session, struct importer
 	struct samples *samples = allocate(struct samples, 1);
 	struct perch_event *event;
 
-	*samples = (struct samples){{add_record, .finish = finish},
+	*samples = (struct samples){{add_record, flush, finish},
 				    perch_session_totals(session),
 				    session,
 				    importer,
-				    profile,
-				    range};
+				    range,
+				    {profile}};
 	/* In the recording's order, whichever has a sample first. */
 	for (size_t i = 0; (event = perch_session_event(session, i)); i++)
 		import_event(importer, event);

@@ -1,4 +1,4 @@
-/* The CPU profile: every sample, under its thread and stack. */
+/* The CPU profile: every sample, under its thread and stack. It lags until idle or finish. */
 #ifndef TOOL_ANALYSIS_SAMPLES_H
 #define TOOL_ANALYSIS_SAMPLES_H
 

@@ -65,6 +65,7 @@ static void update_profile(struct top *top)
 	struct profile *profile = &top->profile;
 	uint64_t now_ns = record_time_now(top);
 
+	top->samples->idle(top->samples);
 	if (!top->is_paused)
 		profile_forget_before(profile, now_ns - MIN(now_ns, top->settings->window_ns));
 	importer_name_sites(top->importer, false);

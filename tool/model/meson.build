@@ -14,4 +14,6 @@ tool_sources += files(
   'calls.c',
   'counts.c',
   'idle.c',
+  'batch.c',
+  'entry_index.c',
 )

@@ -1,16 +1,7 @@
 #include "tool/model/profile.h"
 
-#include "common/hash.h"
 #include "tool/base/fatal.h"
-
-/* Finds an entry by its key, and holds the scratch space for making a stack's key. */
-struct entry_index {
-	/* Most stacks have only one entry, and so need no hashing. All these hold an entry + 1. */
-	id_list first_of_stack;
-	uint32_t *others;
-	size_t other_count, capacity;
-	id_list stack_words;
-};
+#include "tool/model/entry_index.h"
 
 static uint32_t must_intern(struct interner *interner, const void *key, size_t size)
 {
@@ -18,13 +9,6 @@ static uint32_t must_intern(struct interner *interner, const void *key, size_t s
 
 	must(id != INTERN_FAILED);
 	return id;
-}
-
-static struct entry_index *index_of(struct profile *profile)
-{
-	if (UNLIKELY(!profile->entry_index))
-		profile->entry_index = allocate(struct entry_index, 1);
-	return profile->entry_index;
 }
 
 const char *profile_string(struct profile *profile, const char *text)
@@ -80,16 +64,23 @@ uint32_t profile_thread(struct profile *profile, pid_t pid, pid_t tid, const cha
 	return id;
 }
 
+void append_stack_key(id_list *words, struct stack stack)
+{
+	must(array_reserve(words, words->count + 1 + stack.depth));
+	words->items[words->count++] = stack.end;
+	if (stack.depth)
+		memcpy(words->items + words->count, stack.sites,
+		       stack.depth * sizeof(*stack.sites));
+	words->count += stack.depth;
+}
+
 uint32_t profile_add_stack(struct profile *profile, struct stack stack)
 {
-	id_list *words = &index_of(profile)->stack_words;
+	id_list *words = &profile->scratch;
 
-	must(array_reserve(words, stack.depth + 1));
-	words->items[0] = stack.end;
-	if (stack.depth)
-		memcpy(words->items + 1, stack.sites, stack.depth * sizeof(*stack.sites));
-	return must_intern(&profile->stacks, words->items,
-			   (stack.depth + 1) * sizeof(*words->items));
+	words->count = 0;
+	append_stack_key(words, stack);
+	return must_intern(&profile->stacks, words->items, words->count * sizeof(*words->items));
 }
 
 uint32_t profile_add_named_site(struct profile *profile, uint32_t function)
@@ -125,48 +116,6 @@ const char *profile_find_note(const struct profile *profile, const char *key)
 	return NULL;
 }
 
-static bool is_entry_for(const struct profile *profile, uint32_t slot, const struct entry_key *key)
-{
-	return !slot || memcmp(&profile->entries.items[slot - 1].key, key, sizeof(*key)) == 0;
-}
-
-static uint32_t *probe_others(const struct profile *profile, const struct entry_key *key)
-{
-	const struct entry_index *index = profile->entry_index;
-	size_t i = hash_bytes(key, sizeof(*key));
-
-	while (!is_entry_for(profile, index->others[i & (index->capacity - 1)], key))
-		i++;
-	return &index->others[i & (index->capacity - 1)];
-}
-
-static void grow_others(struct profile *profile, struct entry_index *index)
-{
-	free(index->others);
-	index->capacity = MAX(index->capacity * 2, 256);
-	index->others = allocate(uint32_t, index->capacity);
-	for (uint32_t i = 0; i < profile->entries.count; i++)
-		if (index->first_of_stack.items[profile->entries.items[i].key.stack] != i + 1)
-			*probe_others(profile, &profile->entries.items[i].key) = i + 1;
-}
-
-/* The slot that has the key, or the empty one that it must now be put in. */
-static uint32_t *find_slot(struct profile *profile, const struct entry_key *key)
-{
-	struct entry_index *index = index_of(profile);
-	uint32_t *slot;
-
-	must(array_extend(&index->first_of_stack, (size_t)key->stack + 1));
-	slot = &index->first_of_stack.items[key->stack];
-	if (is_entry_for(profile, *slot, key))
-		return slot;
-	if (index->other_count * 2 >= index->capacity)
-		grow_others(profile, index);
-	slot = probe_others(profile, key);
-	index->other_count += !*slot;
-	return slot;
-}
-
 void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
 		 struct weights weights)
 {
@@ -175,7 +124,7 @@ void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns
 
 	if (!profile->keep_cpus)
 		key.cpu = -1;
-	slot = find_slot(profile, &key);
+	slot = find_entry_slot(profile, &key);
 	if (!*slot) {
 		must(array_push(&profile->entries, (struct entry){key}));
 		*slot = profile->entries.count;
@@ -268,11 +217,7 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->module_ids);
 	interner_free(&profile->function_ids);
 	interner_free(&profile->thread_ids);
-	if (profile->entry_index) {
-		array_free(&profile->entry_index->first_of_stack);
-		free(profile->entry_index->others);
-		array_free(&profile->entry_index->stack_words);
-		free(profile->entry_index);
-	}
+	array_free(&profile->scratch);
+	entry_index_free(&profile->entry_index);
 	*profile = (struct profile){0};
 }

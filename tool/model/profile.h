@@ -16,6 +16,8 @@
 #define FOLDED_NOTE_KEY "folded"
 #define TRUNCATED_FRAME_NAME "[truncated]"
 
+typedef ARRAY(uint32_t) id_list;
+
 struct module {
 	const char *name, *path, *build_id;
 	enum perch_module_kind kind;
@@ -114,6 +116,13 @@ struct label {
 	const char *key, *value;
 };
 
+/* Most stacks have only one entry, which so needs no hashing. */
+struct entry_index {
+	id_list first_of_stack;
+	uint32_t *others;
+	size_t other_count, capacity;
+};
+
 /* Start with zeros and the keep_ settings. */
 struct profile {
 	bool keep_timeline, keep_cpus;
@@ -143,7 +152,8 @@ struct profile {
 	ARRAY(struct label) labels;
 
 	struct interner strings, stacks, module_ids, function_ids, thread_ids;
-	struct entry_index *entry_index;
+	struct entry_index entry_index;
+	id_list scratch;
 };
 
 /* Each of these gives the id of what is described, adding it if it is new. */
@@ -172,6 +182,9 @@ static inline size_t profile_stack_count(const struct profile *profile)
 	return interner_count(&profile->stacks);
 }
 
+/* A stack is interned as its end, then its sites. */
+void append_stack_key(id_list *words, struct stack stack);
+
 static inline struct stack profile_stack(const struct profile *profile, uint32_t id)
 {
 	const uint32_t *words = interner_key(&profile->stacks, id);
@@ -187,7 +200,6 @@ struct stack profile_user_stack(const struct profile *profile, uint32_t id);
 uint32_t profile_mend_stack(struct profile *profile, uint32_t cut_id, uint32_t whole_id);
 
 /* The functions of a stack, inlined ones too, outermost first. Replaces the list's contents. */
-typedef ARRAY(uint32_t) id_list;
 void profile_stack_functions(const struct profile *profile, uint32_t stack, id_list *functions);
 
 /* Equal for functions that a reader takes for one, though their modules differ in path or build. */
