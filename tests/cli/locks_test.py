@@ -62,6 +62,7 @@ def test_convoy_is_blamed_on_its_cause():
     assert worst["name"] == "db_lock"
     text = perch("locks").stdout
     assert text.index("db_lock") < text.index("slow_compact") and "pool_wakeup" not in text
+    assert "futex" not in text and "start_thread" not in text
     row = next(csv.DictReader(perch("locks", "--format", "csv").stdout.splitlines()))
     assert (row["name"], int(row["wait_ns"])) == ("db_lock", worst["wait_ns"])
     assert time_in(folded(command="locks"), "db_lock") == approx(worst["wait_ns"], rel=0.001)
@@ -131,6 +132,28 @@ def test_every_kind_of_wait(ordinary):
         assert names_awaited_in(locks, "await_requeue") == {"requeue_from", "requeue_to"}
         assert names_awaited_in(locks, "await_vector") == {"vector_second"} or not has_waitv
         assert not awaited_in(locks, "await_guard")[0]["idle"]
+
+
+PYTHON_LOCK = """
+import threading, time
+lock = threading.Lock()
+def work():
+    for _ in range(5):
+        with lock:
+            time.sleep(0.01)
+            sum(range(400000))
+        sum(range(400000))
+threads = [threading.Thread(target=work) for _ in range(3)]
+[thread.start() for thread in threads]
+[thread.join() for thread in threads]
+"""
+
+
+@needs_root
+def test_python_lock_counts_though_its_holder_waited_for_the_interpreter_since():
+    locks = perch_json("locks", "--all", "--", "/usr/bin/python3", "-c", PYTHON_LOCK)["locks"]
+    semaphores = [lock for lock in locks if lock["kind"] == "semaphore"]
+    assert not max(semaphores, key=lambda lock: lock["waits"])["idle"]
 
 
 def test_kinds_need_no_debug_symbols_of_the_c_library(tmp_path):

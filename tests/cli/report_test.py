@@ -187,3 +187,29 @@ def test_a_full_disk_is_an_error():
 def test_folded_stacks_have_no_times_to_filter_by():
     done = perch("report", "-i", saved(STACKS), "--time", "1s,2s", check=False)
     assert done.returncode == 1 and "no times" in done.stderr
+
+
+WAITS = """\
+cc;_start;main;wait4;do_wait_[k];schedule_[k];[blocked] 9000
+cc1;_start;main;parse 2000
+worker-1;_start;run;load;std::io::read;read;pipe_read_[k];schedule_[k];[blocked] 3000
+worker-2;_start;run;load;std::io::read;read;[blocked] 1000
+worker-2;_start;run;crunch 4000
+"""
+
+
+def test_wall_overview_is_by_thread_name_state_and_place():
+    text = perch("report", "-i", saved(WAITS)).stdout
+    groups = [[" ".join(line.split()) for line in part.splitlines()] for part in text.split("\n\n")]
+    assert groups[1][0].startswith("worker-*: 8.00 ms")
+    assert groups[1][1:] == [
+        "50.0% 4.00 ms running",
+        "50.0% 4.00 ms crunch < run",
+        "50.0% 4.00 ms blocked",
+        "50.0% 4.00 ms read < load < run (pipe_read)",
+    ]
+    assert [group[0] for group in groups[2:4]] == ["cc1: 2.00 ms", "cc: 9.00 ms"]
+    off_cpu = perch("report", "-i", "in.folded", "--view", "offcpu").stdout
+    assert "running" not in off_cpu and "cc1" not in off_cpu
+    assert "schedule" not in text
+    assert "schedule" in perch("report", "-i", "in.folded", "--sort", "symbol").stdout

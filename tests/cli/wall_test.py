@@ -25,6 +25,9 @@ def test_time_matches_what_the_program_measured(ordinary):
     assert time_in(stacks) == approx(thread["lifetime_ns"], rel=0.001)
     assert thread["unknown_ns"] == 0
 
+    overview = perch("report").stdout
+    assert "usleep < sleep_long < main" in overview and "compute < main" in overview
+
     off_cpu = folded("--view", "offcpu")
     assert all(stack[-1] in ("[blocked]", "[runqueue]") for stack, _ in off_cpu)
     assert time_in(off_cpu) == approx(thread["blocked_ns"] + thread["runqueue_ns"], rel=0.001)

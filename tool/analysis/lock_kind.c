@@ -1,8 +1,7 @@
 #include "tool/analysis/lock_kind.h"
 
-#include <fnmatch.h>
-
 #include "common/macros.h"
+#include "tool/model/runtime.h"
 
 enum {
 	/* Further out, a name says more about the caller than about the lock. */
@@ -12,8 +11,6 @@ enum {
 	GLIBC_RWLOCK_FUTEXES_OFFSET = 8,
 	RUST_RWLOCK_NOTIFY_OFFSET = 4,
 };
-
-#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The first that matches wins: a shared_mutex is not a mutex. */
 static const struct {
@@ -31,30 +28,13 @@ static const struct {
 	{LOCK_PARK, PATTERNS("*::park", "*::park_timeout", "*parker*", "runtime.note*sleep*")},
 };
 
-static const char *const *const glibc_modules =
-	PATTERNS("libc.so.6", "libc-2.*.so", "libpthread.so.0", "libpthread-2.*.so");
 static const char *const *const glibc_functions =
 	PATTERNS("*futex_abstimed_wait*", "*lll_lock_wait*", "*pthread_barrier_wait");
-static const char *const *const runtime_modules =
-	PATTERNS("libstdc++.so*", "libc++.so*", "libgcc_s.so*", "ld-*", "libstd-*.so");
-static const char *const *const runtime_functions =
-	PATTERNS("std::*", "<std::*", "core::*", "<core::*", "alloc::*", "<alloc::*",
-		 "parking_lot*", "lock_api::*", "__*", "pthread_*", "sem_*wait", "*futex*",
-		 "*lll_*", "syscall", "\\[unknown]");
-static const char *const *const runtime_files = PATTERNS("*/include/c++/*", "/rustc/*");
-
-static bool matches(const char *const *patterns, const char *text)
-{
-	for (; text && *patterns; patterns++)
-		if (fnmatch(*patterns, text, FNM_CASEFOLD) == 0)
-			return true;
-	return false;
-}
 
 static enum lock_kind kind_by_name(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (matches(signs[i].patterns, name))
+		if (matches_any(signs[i].patterns, name))
 			return signs[i].kind;
 	return LOCK_FUTEX;
 }
@@ -79,11 +59,11 @@ struct lock_clues find_lock_clues(const struct importer *importer, struct stack 
 	for (size_t i = 0; i < stack.depth && (i < TELLING_FRAMES || in_library); i++) {
 		const struct perch_location *location = importer_location(importer, stack.sites[i]);
 		const struct perch_frame *frame = perch_location_function(location);
-		bool in_glibc = matches(glibc_modules, location->module->name);
+		bool in_glibc = is_glibc(location->module->name);
 
 		if (i == 0) {
 			in_library = in_glibc && strcmp(frame->name, "syscall") != 0;
-			clues.glibc = in_library || matches(glibc_functions, frame->name);
+			clues.glibc = in_library || matches_any(glibc_functions, frame->name);
 		}
 		/* The library has made the wait, so only its own names count. */
 		if (in_library && !in_glibc)
@@ -142,13 +122,9 @@ const struct perch_frame *acquiring_frame(const struct importer *importer, struc
 	for (size_t i = 0; i < stack.depth; i++) {
 		const struct perch_location *location = importer_location(importer, stack.sites[i]);
 
-		if (matches(glibc_modules, location->module->name) ||
-		    matches(runtime_modules, location->module->name))
-			continue;
 		for (const struct perch_frame *frame = perch_location_source(location); frame;
 		     frame = frame->inlined_into)
-			if (!matches(runtime_functions, frame->name) &&
-			    !matches(runtime_files, frame->file))
+			if (!is_runtime_code(location->module->name, frame->name, frame->file))
 				return frame;
 	}
 	return NULL;

@@ -43,8 +43,9 @@ struct locks {
 	struct lock_index index;
 	struct ledger ledger;
 	ARRAY(struct lock_task *) tasks;
-	struct map blocked; /* tasks, by id */
-	uint64_t now_ns;    /* never goes back, though records may */
+	struct map blocked;	    /* tasks, by id */
+	struct map semaphore_waits; /* accounts, by waiter_key() */
+	uint64_t now_ns;	    /* never goes back, though records may */
 	uint64_t unseen_waits, unseen_ns;
 };
 
@@ -66,12 +67,20 @@ static uint64_t clip(const struct locks *locks, uint64_t time_ns)
 	return tasks_clip(&locks->tracker->tasks, time_ns);
 }
 
+static uint64_t waiter_key(const struct lock_task *mine, const struct account *account)
+{
+	return (uint64_t)mine->task->id << 32 | account->id;
+}
+
 static void block(struct locks *locks, struct lock_task *mine, uint64_t time_ns)
 {
 	mine->phase = PHASE_BLOCKED;
 	mine->blame = NO_BLAME;
 	waiter_block(&mine->waiter, mine->account, MIN(clip(locks, time_ns), locks->now_ns));
 	must(map_put(&locks->blocked, mine->task->id, mine));
+	if (mine->account->lock.kind == LOCK_SEMAPHORE)
+		must(map_put(&locks->semaphore_waits, waiter_key(mine, mine->account),
+			     mine->account));
 }
 
 static void unblock(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
@@ -158,7 +167,8 @@ static void release_word(struct locks *locks, struct lock_task *mine, struct fut
 
 	if (!account)
 		return;
-	account->released_by_waiter |= mine->account == account;
+	if (map_get(&locks->semaphore_waits, waiter_key(mine, account)))
+		account->released_by_waiter = true;
 	ns = account_release(account, locks->now_ns, &since_ns);
 	if (ns) {
 		mine->release.account = account;
@@ -378,6 +388,7 @@ static void finish(struct observer *observer)
 		free(*mine);
 	array_free(&locks->tasks);
 	map_free(&locks->blocked);
+	map_free(&locks->semaphore_waits);
 	lock_index_free(&locks->index);
 	free(locks);
 }

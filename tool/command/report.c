@@ -13,6 +13,7 @@
 #define BRIEF_TREE_MIN_SHARE 0.02
 #define BRIEF_MIN_SHARE 0.003
 #define BRIEF_ROWS 25
+#define BRIEF_THREAD_GROUPS 6
 
 #define FIELD(name) offsetof(struct layout_options, name)
 
@@ -185,16 +186,22 @@ static void check_roots(const struct profile *profile, const string_list *roots)
 	    spelling.typed);
 }
 
-/* The innermost frame of a wait is always the scheduler, so there a tree says more than a table. */
-static void make_brief(struct report_layout *layout, const struct layout_options *options,
-		       const struct selection *selection)
+/* The innermost frame of a wait is always the scheduler, so a table of them says little. */
+static void choose_text_layout(struct report_layout *layout, const struct report_settings *settings,
+			       const struct selection *selection)
 {
-	if (!layout->row_limit)
-		layout->row_limit = BRIEF_ROWS;
-	if (selection->view != VIEW_CPU && !options->sort.count && !options->by_total)
-		layout->as_tree = true;
-	if (!options->percent_limit)
-		layout->min_share = layout->as_tree ? BRIEF_TREE_MIN_SHARE : BRIEF_MIN_SHARE;
+	const struct layout_options *options = &settings->layout;
+
+	layout->as_overview = selection->view != VIEW_CPU && !layout->as_tree &&
+			      !options->sort.count && !options->by_total && !options->limit;
+	if (settings->brief && !layout->row_limit)
+		layout->row_limit = layout->as_overview ? BRIEF_THREAD_GROUPS : BRIEF_ROWS;
+	if (options->percent_limit)
+		return;
+	if (layout->as_tree || layout->as_overview)
+		layout->min_share = settings->brief ? BRIEF_TREE_MIN_SHARE : TREE_MIN_SHARE;
+	else if (settings->brief)
+		layout->min_share = BRIEF_MIN_SHARE;
 }
 
 static void print_result(const struct report_settings *settings, const struct profile *profile,
@@ -203,8 +210,8 @@ static void print_result(const struct report_settings *settings, const struct pr
 	enum format format = report_format(settings);
 	struct out *out;
 
-	if (settings->brief && format == FORMAT_TEXT)
-		make_brief(layout, &settings->layout, selection);
+	if (format == FORMAT_TEXT)
+		choose_text_layout(layout, settings, selection);
 	out = output_open(&settings->output, format,
 			  settings->brief ? OUT_STDOUT : OUT_PAGED_STDOUT);
 	if (format_shows_profile(format))

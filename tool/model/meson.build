@@ -16,4 +16,6 @@ tool_sources += files(
   'idle.c',
   'batch.c',
   'entry_index.c',
+  'overview.c',
+  'runtime.c',
 )

@@ -17,7 +17,7 @@ enum { INDENT = 2, STACK_INDENT = 6, MEANWHILE_INDENT = 10 };
 struct lock_choice {
 	ARRAY(const struct lock *) shown;
 	size_t count, idle_count; /* before the limit; of those that are hidden */
-	uint64_t total_ns;
+	uint64_t total_ns, idle_ns;
 };
 
 static struct lock_choice choose(const struct profile *profile, bool with_idle, size_t limit)
@@ -27,6 +27,7 @@ static struct lock_choice choose(const struct profile *profile, bool with_idle, 
 	array_for_each(lock, &profile->locks) {
 		if (lock->idle && !with_idle) {
 			choice.idle_count++;
+			choice.idle_ns += lock->waits.total_ns;
 			continue;
 		}
 		choice.total_ns += lock->waits.total_ns;
@@ -97,7 +98,7 @@ static void print_share_text(struct out *out, const struct profile *profile,
 		out_printf(out, "[%d]", thread->tid);
 	}
 	out_char(out, '\n');
-	print_stack_text(out, profile, part->stack, STACK_INDENT, TEXT_FRAMES);
+	print_library_call_text(out, profile, part->stack, STACK_INDENT, TEXT_FRAMES);
 }
 
 static void print_meanwhile_text(struct out *out, const struct profile *profile,
@@ -115,8 +116,8 @@ static void print_meanwhile_text(struct out *out, const struct profile *profile,
 			   "", phrases[activity->state], percent_text(part).text,
 			   activity->stack == NO_ID ? "" : ", in");
 		if (activity->stack != NO_ID)
-			print_stack_text(out, profile, activity->stack, MEANWHILE_INDENT,
-					 MEANWHILE_FRAMES);
+			print_library_call_text(out, profile, activity->stack, MEANWHILE_INDENT,
+						MEANWHILE_FRAMES);
 	}
 }
 
@@ -163,13 +164,15 @@ static void print_lock_text(struct out *out, const struct profile *profile, cons
 		   plural(lock->waits.count));
 	print_percentiles_text(out, &lock->waits);
 	out_char(out, '\n');
-	if (lock->waits.count > 1)
-		print_histogram_text(out, &lock->waits, INDENT);
 	print_blame_text(out, profile, lock);
 	out_string(out, "\n  Waiters\n");
 	for (size_t i = 0;
 	     i < lock->waiters.count && is_worth_showing(lock, i, &lock->waiters.items[i]); i++)
 		print_share_text(out, profile, lock, &lock->waiters.items[i], "wait");
+	if (lock->waits.count > 1) {
+		out_string(out, "\n  Lengths of the waits\n");
+		print_histogram_text(out, &lock->waits, INDENT);
+	}
 }
 
 static void print_text(struct out *out, const struct profile *profile,
@@ -184,9 +187,8 @@ static void print_text(struct out *out, const struct profile *profile,
 	else
 		out_string(out, "No thread was seen to wait for a lock.");
 	if (choice->idle_count)
-		out_printf(out,
-			   " --all adds %s more, where they waited for work or for each other.",
-			   count_text(choice->idle_count).text);
+		out_printf(out, " --all adds %s of waiting for work or for each other.",
+			   duration_text(choice->idle_ns).text);
 	out_char(out, '\n');
 	print_caveats(out, profile);
 	if (choice->count) {

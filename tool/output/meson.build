@@ -9,6 +9,7 @@ tool_sources += files(
   'trace_event.c',
   'formats.c',
   'tree.c',
+  'overview.c',
   'report.c',
   'comparison.c',
   'info.c',

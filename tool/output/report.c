@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
+#include "tool/output/overview.h"
 #include "tool/output/summary.h"
 #include "tool/output/table.h"
 #include "tool/output/tree.h"
@@ -253,6 +254,10 @@ static void print_text(struct out *out, const struct report *report)
 		return;
 	}
 	out_char(out, '\n');
+	if (report->layout->as_overview) {
+		print_overview_text(out, report->profile, report->selection, report->layout);
+		return;
+	}
 	if (report->layout->as_tree) {
 		print_trees_text(out, report->profile, report->selection, report->layout);
 		return;
@@ -292,7 +297,7 @@ void print_report(struct out *out, enum format format, const struct profile *pro
 {
 	struct report report = {profile, selection, layout, selection_coverage(profile, selection)};
 
-	if (!layout->as_tree || format == FORMAT_JSON)
+	if (!(layout->as_tree || layout->as_overview) || format == FORMAT_JSON)
 		fill_table(&report);
 	if (format == FORMAT_TEXT) {
 		print_text(out, &report);

@@ -13,6 +13,7 @@ struct report_layout {
 	size_t row_limit; /* 0 for none */
 	double min_share;
 
+	bool as_overview; /* in text only */
 	bool as_tree;
 	enum tree_direction direction;
 	string_list roots; /* names or globs of the functions that trees start from; or none */

@@ -2,6 +2,7 @@
 
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
+#include "tool/model/runtime.h"
 
 static string_list list_caveats(const struct profile *profile, struct arena *arena)
 {
@@ -122,16 +123,16 @@ static void print_frame(struct out *out, const struct profile *profile, const st
 	out_char(out, '\n');
 }
 
-void print_stack_text(struct out *out, const struct profile *profile, uint32_t id, int indent,
-		      size_t limit)
+/* Leaves out the first `skipped` frames of the innermost site. */
+static void print_frames(struct out *out, const struct profile *profile, struct stack stack,
+			 uint32_t skipped, int indent, size_t limit)
 {
-	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(profile, id);
 	size_t count = 0;
 
 	for (size_t i = 0; i < stack.depth; i++) {
 		const struct site *site = &profile->sites.items[stack.sites[i]];
 
-		for (uint32_t frame = 0; frame < site->frame_count; frame++)
+		for (uint32_t frame = i ? 0 : skipped; frame < site->frame_count; frame++)
 			if (++count <= limit || !limit)
 				print_frame(out, profile,
 					    &profile->frames.items[site->first_frame + frame],
@@ -141,4 +142,21 @@ void print_stack_text(struct out *out, const struct profile *profile, uint32_t i
 		out_printf(out, "%*s... %zu more\n", indent, "", count - limit);
 	else if (!count || stack.end != PERCH_STACK_COMPLETE)
 		out_printf(out, "%*s%s\n", indent, "", count ? TRUNCATED_FRAME_NAME : "[no stack]");
+}
+
+void print_stack_text(struct out *out, const struct profile *profile, uint32_t id, int indent,
+		      size_t limit)
+{
+	print_frames(out, profile, id == NO_ID ? (struct stack){0} : profile_stack(profile, id), 0,
+		     indent, limit);
+}
+
+void print_library_call_text(struct out *out, const struct profile *profile, uint32_t id,
+			     int indent, size_t limit)
+{
+	struct stack stack = id == NO_ID ? (struct stack){0} : stack_from_library_call(profile, id);
+	const struct site *call = stack.depth ? &profile->sites.items[*stack.sites] : NULL;
+	bool in_glibc = call && is_glibc(profile->modules.items[call->module].name);
+
+	print_frames(out, profile, stack, in_glibc ? call->frame_count - 1 : 0, indent, limit);
 }

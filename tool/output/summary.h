@@ -23,4 +23,8 @@ void print_stack_json(struct json *json, const char *key, const struct profile *
 void print_stack_text(struct out *out, const struct profile *profile, uint32_t stack, int indent,
 		      size_t limit);
 
+/* The same, of only what stack_from_library_call() keeps. */
+void print_library_call_text(struct out *out, const struct profile *profile, uint32_t stack,
+			     int indent, size_t limit);
+
 #endif

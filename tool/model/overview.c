@@ -1,0 +1,234 @@
+#include "tool/model/overview.h"
+
+#include <ctype.h>
+
+#include "tool/base/fatal.h"
+#include "tool/model/runtime.h"
+
+/* Running time is spread over many more stacks than waiting is, and would come apart. */
+enum { RUNNING_NAMES = 2 };
+
+/* What each function is good for as a caller's name. Finding out is slow, so it is kept. */
+enum caller_kind { CALLER_UNSEEN, CALLER_RUNTIME, CALLER_STRIPPED, CALLER_NAMED };
+
+struct surveyor {
+	const struct profile *profile;
+	overview groups;
+	struct interner stems, members, places;
+	id_list place_indexes;	   /* in its state's list, by id in `places` */
+	uint32_t *group_of_thread; /* + 1 */
+	uint8_t *caller_kinds;	   /* by function */
+};
+
+/* Code without a symbol is named MODULE+0xOFFSET. */
+static bool is_stripped(const char *function, const char *module)
+{
+	size_t size = strlen(module);
+
+	return strncmp(function, module, size) == 0 && function[size] == '+';
+}
+
+static enum caller_kind caller_kind(struct surveyor *surveyor, const struct frame *frame)
+{
+	const struct function *function = &surveyor->profile->functions.items[frame->function];
+	const char *module = surveyor->profile->modules.items[function->module].name;
+	uint8_t *kind = &surveyor->caller_kinds[frame->function];
+
+	if (*kind == CALLER_UNSEEN)
+		*kind = is_runtime_code(module, function->name, frame->file) ? CALLER_RUNTIME
+			: is_stripped(function->name, module)		     ? CALLER_STRIPPED
+									     : CALLER_NAMED;
+	return *kind;
+}
+
+static const char *name_at(const struct profile *profile, uint32_t site)
+{
+	return profile->functions.items[profile->sites.items[site].function].name;
+}
+
+/* The innermost function, then the program's own named callers; failing those, a stripped one. */
+static void find_names(struct surveyor *surveyor, struct stack stack, const char **names,
+		       size_t limit)
+{
+	const struct profile *profile = surveyor->profile;
+	const char *stripped = NULL;
+	size_t count = 0;
+
+	if (!stack.depth)
+		return;
+	names[count++] = name_at(profile, stack.sites[0]);
+	for (size_t i = 1; i < stack.depth && count < limit; i++) {
+		const struct site *site = &profile->sites.items[stack.sites[i]];
+
+		for (uint32_t j = 0; j < site->frame_count && count < limit; j++) {
+			const struct frame *frame = &profile->frames.items[site->first_frame + j];
+			const char *name = profile->functions.items[frame->function].name;
+			enum caller_kind kind = caller_kind(surveyor, frame);
+
+			if (kind == CALLER_NAMED && name != names[count - 1])
+				names[count++] = name;
+			else if (kind == CALLER_STRIPPED && !stripped)
+				stripped = name;
+		}
+	}
+	if (count == 1)
+		names[count] = stripped;
+}
+
+/* The innermost one that says what the wait was for. */
+static const char *find_kernel_function(const struct profile *profile, uint32_t id)
+{
+	struct stack stack = profile_stack(profile, id);
+	size_t depth = stack.depth - profile_user_stack(profile, id).depth;
+
+	for (size_t i = 0; i < depth; i++)
+		if (!matches_any(PATTERNS("*schedule*", "__*", "wait_for_*", "wait_woken"),
+				 name_at(profile, stack.sites[i])))
+			return name_at(profile, stack.sites[i]);
+	return NULL;
+}
+
+static size_t stem_size_of(const char *comm)
+{
+	size_t size = strlen(comm);
+
+	while (size && isdigit((unsigned char)comm[size - 1]))
+		size--;
+	return size;
+}
+
+/* A number gives way to a 0 byte, so that "cc1" is like "cc2" and unlike "cc". */
+static uint32_t find_stem(struct surveyor *surveyor, const char *comm)
+{
+	size_t size = stem_size_of(comm);
+	char *stem = must(strndup(comm, size));
+	uint32_t id = must(intern(&surveyor->stems, stem, size + !!comm[size]) + 1) - 1;
+
+	free(stem);
+	return id;
+}
+
+static uint32_t find_group(struct surveyor *surveyor, uint32_t thread_id)
+{
+	const struct thread *thread = &surveyor->profile->threads.items[thread_id];
+	size_t members = interner_count(&surveyor->members);
+	const char *comm = thread->comm ?: "";
+	struct thread_group *group;
+	uint32_t member[2];
+
+	if (surveyor->group_of_thread[thread_id])
+		return surveyor->group_of_thread[thread_id] - 1;
+	member[0] = find_stem(surveyor, comm);
+	member[1] = (uint32_t)thread->tid;
+	if (member[0] == surveyor->groups.count)
+		must(array_push(&surveyor->groups,
+				(struct thread_group){thread->comm, stem_size_of(comm)}));
+	must(intern(&surveyor->members, member, sizeof(member)) + 1);
+	group = &surveyor->groups.items[member[0]];
+	group->names_differ |= group->comm != thread->comm;
+	group->thread_count += interner_count(&surveyor->members) - members;
+	surveyor->group_of_thread[thread_id] = member[0] + 1;
+	return member[0];
+}
+
+static struct place *find_place(struct surveyor *surveyor, uint32_t group,
+				const struct entry_key *entry)
+{
+	struct state_time *time = &surveyor->groups.items[group].states[entry->state];
+	struct stack stack = stack_from_library_call(surveyor->profile, entry->stack);
+	struct {
+		uint32_t group, state;
+		const char *names[PLACE_NAMES];
+	} key = {group, entry->state};
+	uint32_t id;
+
+	find_names(surveyor, stack.depth ? stack : profile_stack(surveyor->profile, entry->stack),
+		   key.names, entry->state == STATE_RUNNING ? RUNNING_NAMES : PLACE_NAMES);
+	id = must(intern(&surveyor->places, &key, sizeof(key)) + 1) - 1;
+	if (id == surveyor->place_indexes.count) {
+		struct place place = {0};
+
+		memcpy(place.names, key.names, sizeof(key.names));
+		must(array_push(&surveyor->place_indexes, (uint32_t)time->places.count));
+		must(array_push(&time->places, place));
+	}
+	return &time->places.items[surveyor->place_indexes.items[id]];
+}
+
+static void add_time(struct surveyor *surveyor, const struct entry_key *entry, uint64_t ns)
+{
+	uint32_t id = find_group(surveyor, entry->thread);
+	struct thread_group *group = &surveyor->groups.items[id];
+	struct place *place = find_place(surveyor, id, entry);
+
+	group->ns += ns;
+	group->states[entry->state].state = entry->state;
+	group->states[entry->state].ns += ns;
+	place->ns += ns;
+	if (entry->state == STATE_BLOCKED && ns > place->heaviest_ns) {
+		place->heaviest_ns = ns;
+		place->kernel_function = find_kernel_function(surveyor->profile, entry->stack);
+	}
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	return COMPARE(((const struct place *)right)->ns, ((const struct place *)left)->ns);
+}
+
+static int compare_states(const void *left, const void *right)
+{
+	const struct state_time *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->state, b->state);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct thread_group *a = left, *b = right;
+
+	return COMPARE(b->running_ns, a->running_ns) ?: COMPARE(b->ns, a->ns);
+}
+
+overview make_overview(const struct profile *profile, const struct selection *selection)
+{
+	struct surveyor surveyor = {
+
+		.profile = profile,
+		.group_of_thread = allocate(uint32_t, profile->threads.count),
+		.caller_kinds = allocate(uint8_t, profile->functions.count),
+	};
+
+	array_for_each(entry, &profile->entries)
+		if (selected_weight(selection, entry))
+			add_time(&surveyor, &entry->key, selected_weight(selection, entry));
+	/* The offcpu view leaves running time out, but is in the same order. */
+	array_for_each(entry, &profile->entries) {
+		uint32_t group = surveyor.group_of_thread[entry->key.thread];
+
+		if (group && entry->key.state == STATE_RUNNING)
+			surveyor.groups.items[group - 1].running_ns += entry->weights.time_ns;
+	}
+	array_for_each(group, &surveyor.groups) {
+		qsort(group->states, COUNT_OF(group->states), sizeof(*group->states),
+		      compare_states);
+		for (size_t i = 0; i < COUNT_OF(group->states); i++)
+			array_sort(&group->states[i].places, compare_places);
+	}
+	array_sort(&surveyor.groups, compare_groups);
+	interner_free(&surveyor.stems);
+	interner_free(&surveyor.members);
+	interner_free(&surveyor.places);
+	array_free(&surveyor.place_indexes);
+	free(surveyor.group_of_thread);
+	free(surveyor.caller_kinds);
+	return surveyor.groups;
+}
+
+void overview_free(overview *groups)
+{
+	array_for_each(group, groups)
+		for (size_t i = 0; i < COUNT_OF(group->states); i++)
+			array_free(&group->states[i].places);
+	array_free(groups);
+}

@@ -1,0 +1,38 @@
+/* Wall-clock time at a glance: by thread name, then by state, then by place in the code. */
+#ifndef TOOL_MODEL_OVERVIEW_H
+#define TOOL_MODEL_OVERVIEW_H
+
+#include "tool/model/selection.h"
+
+enum { PLACE_NAMES = 4 };
+
+/* A stack cut down to the names that tell most, innermost first. The rest of them are NULL. */
+struct place {
+	const char *names[PLACE_NAMES];
+	const char *kernel_function; /* that its heaviest stack was blocked in, or NULL */
+	uint64_t ns, heaviest_ns;
+};
+
+struct state_time {
+	enum state state;
+	uint64_t ns;
+	ARRAY(struct place) places; /* the longest first */
+};
+
+/* Threads of one name, or of names that differ only in a number at the end. */
+struct thread_group {
+	const char *comm; /* of the first; NULL if unknown */
+	size_t stem_size; /* before the number */
+	bool names_differ;
+	size_t thread_count;
+	uint64_t ns, running_ns;
+	struct state_time states[STATE_UNKNOWN + 1]; /* the longest first */
+};
+
+typedef ARRAY(struct thread_group) overview;
+
+/* Those that ran most come first, which leaves idle pools for the end. Names are the profile's. */
+overview make_overview(const struct profile *profile, const struct selection *selection);
+void overview_free(overview *groups);
+
+#endif

@@ -1,0 +1,63 @@
+#include "tool/model/runtime.h"
+
+#include <fnmatch.h>
+
+static const char *const *const glibc_modules =
+	PATTERNS("libc.so.6", "libc-2.*.so", "libpthread.so.0", "libpthread-2.*.so");
+static const char *const *const runtime_modules =
+	PATTERNS("libstdc++.so*", "libc++.so*", "libgcc_s.so*", "ld-*", "libstd-*.so");
+static const char *const *const runtime_functions =
+	PATTERNS("std::*", "<std::*", "core::*", "<core::*", "alloc::*", "<alloc::*",
+		 "parking_lot*", "lock_api::*", "__*", "pthread_*", "sem_*wait", "*futex*",
+		 "*lll_*", "syscall", "_start", "\\[unknown]");
+static const char *const *const runtime_files = PATTERNS("*/include/c++/*", "/rustc/*");
+
+bool matches_any(const char *const *patterns, const char *text)
+{
+	for (; text && *patterns; patterns++)
+		if (fnmatch(*patterns, text, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
+
+bool is_glibc(const char *module_name)
+{
+	return matches_any(glibc_modules, module_name);
+}
+
+bool is_runtime_code(const char *module_name, const char *function, const char *file)
+{
+	return is_glibc(module_name) || matches_any(runtime_modules, module_name) ||
+	       matches_any(runtime_functions, function) || matches_any(runtime_files, file);
+}
+
+static bool is_in_c_library(const struct profile *profile, uint32_t site)
+{
+	const struct module *module = &profile->modules.items[profile->sites.items[site].module];
+
+	return strcmp(module->name, "[vdso]") == 0 || is_glibc(module->name);
+}
+
+static bool is_start_up(const struct profile *profile, uint32_t site)
+{
+	const char *name = profile->functions.items[profile->sites.items[site].function].name;
+
+	return is_in_c_library(profile, site) || strcmp(name, "_start") == 0;
+}
+
+struct stack stack_from_library_call(const struct profile *profile, uint32_t id)
+{
+	struct stack stack = profile_user_stack(profile, id);
+	size_t inside = 0;
+
+	while (inside < stack.depth && is_in_c_library(profile, stack.sites[inside]))
+		inside++;
+	/* If nothing else called it, all that there is to show is the library's. */
+	if (inside && inside < stack.depth) {
+		stack.sites += inside - 1;
+		stack.depth -= inside - 1;
+		while (is_start_up(profile, stack.sites[stack.depth - 1]) && stack.depth > 2)
+			stack.depth--;
+	}
+	return stack;
+}

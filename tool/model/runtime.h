@@ -1,0 +1,23 @@
+/* Telling a program's own code from the C library and the language's runtime below it. */
+#ifndef TOOL_MODEL_RUNTIME_H
+#define TOOL_MODEL_RUNTIME_H
+
+#include "tool/model/profile.h"
+
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Globs, in any letter case. NULL text matches nothing. */
+bool matches_any(const char *const *patterns, const char *text);
+
+bool is_glibc(const char *module_name);
+
+/* The file may be NULL. */
+bool is_runtime_code(const char *module_name, const char *function, const char *file);
+
+/*
+ * A stack from its call into the C library outwards: without the kernel, the library's insides, and
+ * its code that starts a thread.
+ */
+struct stack stack_from_library_call(const struct profile *profile, uint32_t id);
+
+#endif
