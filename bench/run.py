@@ -104,10 +104,8 @@ def report() -> None:
 
 def trees() -> None:
     data = frame_pointer_recording()
-    ours = Contender(
-        "perch report --tree callers (no limit)",
-        [PERCH, "report", "-i", data, "--tree", "callers", "--percent-limit", "0"],
-    )
+    every = ["--callers", "*"]
+    ours = Contender("perch report --callers '*'", [PERCH, "report", "-i", data, *every])
     usual = Contender(
         "perch report --tree callers", [PERCH, "report", "-i", data, "--tree", "callers"]
     )
@@ -117,7 +115,7 @@ def trees() -> None:
         slow=True,
     )
     race("Call trees of the frame-pointer recording", [usual, ours, peer])
-    verdicts.ratio("every caller tree", ours, peer, "cpu", 50)
+    verdicts.ratio("each function's caller tree", ours, peer, "cpu", 50)
 
 
 def script() -> None:

@@ -104,23 +104,39 @@ static bool seek(const struct tree *tree, struct path *path, uint32_t function)
 	return found == function;
 }
 
-struct tree *tree_new(const struct profile *profile, const struct selection *selection,
-		      enum tree_direction direction, uint32_t function)
+static struct tree *empty_tree(const struct profile *profile, enum tree_direction direction,
+			       uint32_t function)
 {
 	struct tree *tree = allocate(struct tree, 1);
 
 	*tree = (struct tree){profile, direction, {.function = function}};
 	tree->same_function = find_same_functions(profile);
 	tree->child_of = allocate(uint32_t, profile->functions.count + MARKER_COUNT);
+	tree->scratch = allocate(struct path, profile->entries.count);
+	return tree;
+}
+
+static struct path path_of(const struct tree *tree, const struct selection *selection,
+			   const struct entry *entry)
+{
+	struct stack stack = profile_stack(tree->profile, entry->key.stack);
+
+	return (struct path){
+		.weight = selected_weight(selection, entry),
+		.sites = stack.sites,
+		.depth = stack.depth,
+		.state = entry->key.state,
+		.truncated = stack.end != PERCH_STACK_COMPLETE,
+	};
+}
+
+struct tree *tree_new(const struct profile *profile, const struct selection *selection,
+		      enum tree_direction direction, uint32_t function)
+{
+	struct tree *tree = empty_tree(profile, direction, function);
+
 	array_for_each(entry, &profile->entries) {
-		struct stack stack = profile_stack(profile, entry->key.stack);
-		struct path path = {
-			.weight = selected_weight(selection, entry),
-			.sites = stack.sites,
-			.depth = stack.depth,
-			.state = entry->key.state,
-			.truncated = stack.end != PERCH_STACK_COMPLETE,
-		};
+		struct path path = path_of(tree, selection, entry);
 
 		if (path.weight && seek(tree, &path, function)) {
 			must(array_push(&tree->paths, path));
@@ -128,7 +144,6 @@ struct tree *tree_new(const struct profile *profile, const struct selection *sel
 		}
 	}
 	tree->root.path_count = tree->paths.count;
-	tree->scratch = allocate(struct path, tree->paths.count);
 	return tree;
 }
 
@@ -156,31 +171,34 @@ static uint32_t *child_slot(const struct tree *tree, uint32_t function)
 	return &tree->child_of[(uint32_t)(function + MARKER_COUNT)];
 }
 
-/* Advances the node's paths, counts them into children, and returns how many go on. */
-static size_t count_children(struct tree *tree, struct tree_node *node)
+static void count_into_child(struct tree *tree, const struct path *path)
 {
-	size_t kept = 0;
+	uint32_t *slot = child_slot(tree, path->function);
 
-	tree->children.count = 0;
-	for (size_t i = 0; i < node->path_count; i++) {
-		struct path path = tree->paths.items[node->first_path + i];
-		uint32_t *slot;
-
-		path.function = advance(tree, &path);
-		if (path.function == NO_ID) {
-			node->self += path.weight;
-			continue;
-		}
-		slot = child_slot(tree, path.function);
-		if (!*slot) {
-			must(array_push(&tree->children, (struct tree_node){path.function}));
-			*slot = tree->children.count;
-		}
-		tree->children.items[*slot - 1].total += path.weight;
-		tree->children.items[*slot - 1].path_count++;
-		tree->scratch[kept++] = path;
+	if (!*slot) {
+		must(array_push(&tree->children, (struct tree_node){path->function}));
+		*slot = tree->children.count;
 	}
-	return kept;
+	tree->children.items[*slot - 1].total += path->weight;
+	tree->children.items[*slot - 1].path_count++;
+}
+
+/* Gives each counted child an empty range of paths, and returns where the last one ends. */
+static size_t lay_out_children(struct tree *tree, size_t first)
+{
+	array_for_each(child, &tree->children) {
+		child->first_path = first;
+		first += child->path_count;
+		child->path_count = 0;
+	}
+	return first;
+}
+
+static void place_in_child(struct tree *tree, const struct path *path)
+{
+	struct tree_node *child = &tree->children.items[*child_slot(tree, path->function) - 1];
+
+	tree->paths.items[child->first_path + child->path_count++] = *path;
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -190,31 +208,82 @@ static int compare_nodes(const void *left, const void *right)
 	return COMPARE(b->total, a->total) ?: COMPARE(a->function, b->function);
 }
 
-void tree_expand(struct tree *tree, struct tree_node *node)
+static void adopt_children(struct tree *tree, struct tree_node *node)
 {
-	size_t kept, first = node->first_path;
-
-	if (node->expanded)
-		return;
-	node->expanded = true;
-	kept = count_children(tree, node);
-	array_for_each(child, &tree->children) {
-		child->first_path = first;
-		first += child->path_count;
-		child->path_count = 0;
-	}
-	for (size_t i = 0; i < kept; i++) {
-		struct tree_node *child =
-			&tree->children.items[*child_slot(tree, tree->scratch[i].function) - 1];
-
-		tree->paths.items[child->first_path + child->path_count++] = tree->scratch[i];
-	}
 	array_for_each(child, &tree->children)
 		*child_slot(tree, child->function) = 0;
 	array_sort(&tree->children, compare_nodes);
+	node->expanded = true;
 	node->child_count = tree->children.count;
 	node->children = must(arena_copy(&tree->nodes, tree->children.items,
 					 node->child_count * sizeof(*node->children)));
+	tree->children.count = 0;
+}
+
+void tree_expand(struct tree *tree, struct tree_node *node)
+{
+	size_t kept = 0;
+
+	if (node->expanded)
+		return;
+	for (size_t i = 0; i < node->path_count; i++) {
+		struct path *path = &tree->scratch[kept];
+
+		*path = tree->paths.items[node->first_path + i];
+		path->function = advance(tree, path);
+		if (path->function == NO_ID) {
+			node->self += path->weight;
+			continue;
+		}
+		count_into_child(tree, path);
+		kept++;
+	}
+	lay_out_children(tree, node->first_path);
+	for (size_t i = 0; i < kept; i++)
+		place_in_child(tree, &tree->scratch[i]);
+	adopt_children(tree, node);
+}
+
+/* Visits each path where it first meets each chosen function. Returns the weight of those that do.
+ */
+static inline uint64_t visit_chosen(struct tree *tree, const struct selection *selection,
+				    const bool *chosen,
+				    void (*visit)(struct tree *, const struct path *))
+{
+	const struct profile *profile = tree->profile;
+	const struct entry **last_met_by = allocate(const struct entry *, profile->functions.count);
+	uint64_t total = 0;
+
+	array_for_each(entry, &profile->entries) {
+		struct path path = path_of(tree, selection, entry);
+		bool met = false;
+
+		while (path.weight && (path.function = advance(tree, &path)) != NO_ID) {
+			if (path.function >= profile->functions.count || !chosen[path.function] ||
+			    last_met_by[path.function] == entry)
+				continue;
+			last_met_by[path.function] = entry;
+			visit(tree, &path);
+			met = true;
+		}
+		total += met ? path.weight : 0;
+	}
+	free(last_met_by);
+	return total;
+}
+
+struct tree *tree_new_forest(const struct profile *profile, const struct selection *selection,
+			     enum tree_direction direction, const bool *chosen)
+{
+	struct tree *tree = empty_tree(profile, direction, NO_ID);
+	size_t path_count;
+
+	tree->root.total = visit_chosen(tree, selection, chosen, count_into_child);
+	path_count = lay_out_children(tree, 0);
+	must(array_reserve(&tree->paths, path_count));
+	visit_chosen(tree, selection, chosen, place_in_child);
+	adopt_children(tree, &tree->root);
+	return tree;
 }
 
 const char *tree_node_name(const struct profile *profile, const struct tree_node *node)

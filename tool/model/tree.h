@@ -25,6 +25,11 @@ struct tree;
 /* From one function, or with NO_ID from the roots (callees) or the leaves (callers). */
 struct tree *tree_new(const struct profile *profile, const struct selection *selection,
 		      enum tree_direction direction, uint32_t function);
+
+/* The root's children are the trees of the functions that are `chosen`, an array by id. */
+struct tree *tree_new_forest(const struct profile *profile, const struct selection *selection,
+			     enum tree_direction direction, const bool *chosen);
+
 void tree_free(struct tree *tree);
 
 struct tree_node *tree_root(struct tree *tree);

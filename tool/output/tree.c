@@ -18,41 +18,9 @@ struct walk {
 	const struct selection *selection;
 	const struct report_layout *layout;
 	uint64_t whole, least;
-	id_list roots;
-	size_t next_root;
 	struct tree *tree;
 	ARRAY(struct visit) pending;
 };
-
-/* One for each name, module name and inlining, as in the trees. */
-static void find_roots(struct walk *walk)
-{
-	const struct profile *profile = walk->profile;
-	struct interner seen = {0};
-
-	for (uint32_t id = 0; id < profile->functions.count; id++) {
-		struct function_identity identity = function_identity(profile, id);
-
-		if (name_matches(&walk->layout->roots, profile->functions.items[id].name) &&
-		    intern(&seen, &identity, sizeof(identity)) == walk->roots.count)
-			must(array_push(&walk->roots, id));
-	}
-	interner_free(&seen);
-}
-
-static struct walk walk_begin(const struct profile *profile, const struct selection *selection,
-			      const struct report_layout *layout)
-{
-	struct walk walk = {profile, selection, layout,
-			    selection_coverage(profile, selection).weight};
-
-	walk.least = MAX((uint64_t)((double)walk.whole * layout->min_share), 1);
-	if (layout->roots.count)
-		find_roots(&walk);
-	else
-		must(array_push(&walk.roots, NO_ID));
-	return walk;
-}
 
 static void push_children(struct walk *walk, struct visit parent)
 {
@@ -71,31 +39,41 @@ static void push_children(struct walk *walk, struct visit parent)
 					       i + 1 == count}));
 }
 
-static void begin_next_tree(struct walk *walk)
+static struct tree *plant(const struct profile *profile, const struct selection *selection,
+			  const struct report_layout *layout)
 {
-	struct visit root;
+	struct tree *tree;
+	bool *chosen;
 
-	tree_free(walk->tree);
-	walk->tree = tree_new(walk->profile, walk->selection, walk->layout->direction,
-			      walk->roots.items[walk->next_root++]);
-	root = (struct visit){tree_root(walk->tree)};
-	if (root.node->function == NO_ID) {
-		root.depth = UINT32_MAX; /* its children are the top */
-		push_children(walk, root);
-	} else if (root.node->total) {
-		must(array_push(&walk->pending, root));
-	}
+	if (!layout->roots.count)
+		return tree_new(profile, selection, layout->direction, NO_ID);
+	chosen = allocate(bool, profile->functions.count);
+	for (size_t id = 0; id < profile->functions.count; id++)
+		chosen[id] = name_matches(&layout->roots, profile->functions.items[id].name);
+	tree = tree_new_forest(profile, selection, layout->direction, chosen);
+	free(chosen);
+	return tree;
+}
+
+static struct walk walk_begin(const struct profile *profile, const struct selection *selection,
+			      const struct report_layout *layout)
+{
+	struct walk walk = {profile, selection, layout,
+			    selection_coverage(profile, selection).weight};
+	struct tree_node *root = tree_root(walk.tree = plant(profile, selection, layout));
+
+	walk.least = MAX((uint64_t)((double)root->total * layout->min_share), 1);
+	/* The root is not shown: its children have depth 0. */
+	push_children(&walk, (struct visit){root, .depth = UINT32_MAX});
+	return walk;
 }
 
 /* False at the end, with the walk freed. */
 static bool walk_next(struct walk *walk, struct visit *visit)
 {
-	while (!walk->pending.count && walk->next_root < walk->roots.count)
-		begin_next_tree(walk);
 	if (!walk->pending.count) {
 		tree_free(walk->tree);
 		array_free(&walk->pending);
-		array_free(&walk->roots);
 		return false;
 	}
 	*visit = walk->pending.items[--walk->pending.count];
@@ -173,7 +151,8 @@ void print_trees_text(struct out *out, const struct profile *profile,
 	}
 	if (layout->min_share > 0)
 		out_printf(out,
-			   "\nBranches under %g%% are left out; --percent-limit changes that.\n",
+			   "\nBranches under %g%% of the tree are left out; --percent-limit "
+			   "changes that.\n",
 			   layout->min_share * 100);
 	array_free(&guides);
 }
