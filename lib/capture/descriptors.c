@@ -7,13 +7,12 @@
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
 #include "lib/capture/channel.h"
-#include "lib/event/closer.h"
 #include "lib/event/open.h"
 
 /* Each scan finds only threads that were started by those which the one before had missed. */
 #define MAX_RESCANS 10
 #define MAX_RESTARTS 2
-#define MAX_THREADS_TO_RESTART 1024
+#define MAX_DESCRIPTORS_TO_RESTART 8192
 
 /* The most that a read gives. */
 #define MAX_EVENT_WORDS 5
@@ -150,7 +149,7 @@ static bool attach(struct live_event *live, struct perch_error **error)
 			break;
 		if (scan > 0 && live->attr.perf.inherit) {
 			live->may_repeat = scan > MAX_RESTARTS ||
-					   target->threads.count > MAX_THREADS_TO_RESTART;
+					   live->descriptors.count > MAX_DESCRIPTORS_TO_RESTART;
 			if (!live->may_repeat) {
 				descriptors_close(live, NULL, NULL);
 				live->places_done = 0;
@@ -300,12 +299,6 @@ uint64_t descriptor_read_last(const struct live_event *live, const struct descri
 	return reading.count;
 }
 
-static bool closes_slowly(const struct spec *spec)
-{
-	return spec->kind != SPEC_HARDWARE && spec->kind != SPEC_SOFTWARE &&
-	       spec->kind != SPEC_BREAKPOINT;
-}
-
 void descriptors_close(struct live_event *live, descriptor_test *chosen, struct closing *closing)
 {
 	size_t kept = 0;
@@ -318,15 +311,7 @@ void descriptors_close(struct live_event *live, descriptor_test *chosen, struct 
 		/* A descriptor lives on in a process that was forked meanwhile. */
 		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 		live->closed_count += descriptor_read_last(live, descriptor);
-		if (!closing || !closes_slowly(live->spec) || !array_push(closing, descriptor->fd))
-			close(descriptor->fd);
+		closing_add(closing, live->spec, descriptor->fd);
 	}
 	live->descriptors.count = kept;
-}
-
-void closing_finish(struct closing *closing)
-{
-	if (closing->count)
-		close_in_background(closing->items, closing->count);
-	array_free(closing);
 }

@@ -3,6 +3,7 @@
 #define LIB_CAPTURE_DESCRIPTORS_H
 
 #include "lib/capture/state.h"
+#include "lib/event/closer.h"
 
 /* Opens it, disabled, for the whole target, with the threads that start meanwhile. */
 bool descriptors_open(struct live_event *live, struct perch_error **error);
@@ -31,12 +32,6 @@ bool descriptor_read(const struct live_event *live, const struct descriptor *des
 /* Adds its losses to the capture's, and returns its count. */
 uint64_t descriptor_read_last(const struct live_event *live, const struct descriptor *descriptor);
 
-/* Descriptors that take long to close, gathered so that nobody waits for each in turn. */
-struct closing {
-	int *items;
-	size_t count, capacity;
-};
-
 typedef bool descriptor_test(const struct live_event *live, const struct descriptor *descriptor);
 
 /*
@@ -44,7 +39,5 @@ typedef bool descriptor_test(const struct live_event *live, const struct descrip
  * Without `closing` it waits for each.
  */
 void descriptors_close(struct live_event *live, descriptor_test *chosen, struct closing *closing);
-
-void closing_finish(struct closing *closing);
 
 #endif

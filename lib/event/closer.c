@@ -1,7 +1,7 @@
 #include "lib/event/closer.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,46 +10,58 @@
 
 #define CLOSER_NAME "perch-closer"
 
+static bool closes_slowly(const struct spec *spec)
+{
+	return spec->kind != SPEC_HARDWARE && spec->kind != SPEC_SOFTWARE &&
+	       spec->kind != SPEC_BREAKPOINT;
+}
+
+void closing_add(struct closing *closing, const struct spec *spec, int fd)
+{
+	if (closing && closes_slowly(spec) && array_push(closing, fd))
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0); /* the target is not to pay for the wait */
+	else
+		close(fd);
+}
+
 static int compare_fds(const void *a, const void *b)
 {
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-/* Leaves the descriptors with an orphan, which exits when the pipe `release` is closed. */
-static void hand_over(const int *fds, size_t count, int release)
+/* Leaves copies of the descriptors with an orphan, which exits when `release` reads as ended. */
+static void hand_over(struct closing *closing, int release)
 {
-	int *kept = calloc(count + 1, sizeof(*kept));
 	pid_t child;
 	char byte;
 
-	if (!kept)
-		return;
-	memcpy(kept, fds, count * sizeof(*kept));
-	kept[count++] = release;
-	qsort(kept, count, sizeof(*kept), compare_fds);
-	child = helper_fork(CLOSER_NAME, kept, count);
+	array_sort(closing, compare_fds);
+	child = helper_fork(CLOSER_NAME, closing->items, closing->count);
 	if (child == 0) {
-		if (helper_fork(CLOSER_NAME, kept, count) == 0)
+		if (helper_fork(CLOSER_NAME, closing->items, closing->count) == 0)
 			syscall(SYS_read, release, &byte, 1);
 		helper_exit();
 	}
 	if (child > 0)
 		helper_reap(child);
-	free(kept);
 }
 
 /* The wait falls to whoever closes a descriptor last. */
-void close_in_background(const int *fds, size_t count)
+void closing_finish(struct closing *closing)
 {
 	int release[2];
-	bool piped = pipe2(release, O_CLOEXEC) == 0;
+	bool handed = closing->count && array_reserve(closing, closing->count + 1) &&
+		      socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, release) == 0;
 
-	if (piped)
-		hand_over(fds, count, release[0]);
-	for (size_t i = 0; i < count; i++)
-		close(fds[i]);
-	if (piped) {
-		close(release[0]);
+	if (handed) {
+		closing->items[closing->count++] = release[0];
+		hand_over(closing, release[0]);
+	}
+	array_for_each(fd, closing)
+		close(*fd);
+	if (handed) {
+		shutdown(release[1], SHUT_RDWR); /* another thread's fork may have a copy */
 		close(release[1]);
 	}
+	array_free(closing);
 }

@@ -1,10 +1,19 @@
-/* Closing descriptors without waiting: the kernel takes tens of milliseconds for each probe. */
+/* Closing events without waiting: the kernel takes tens of milliseconds for each probe. */
 #ifndef LIB_EVENT_CLOSER_H
 #define LIB_EVENT_CLOSER_H
 
-#include <stddef.h>
+#include "lib/event/spec.h"
 
-/* Closes them here, and leaves the wait to a short-lived process. */
-void close_in_background(const int *fds, size_t count);
+/* Descriptors that take long to close, gathered so that nobody waits for each. Zeros are empty. */
+struct closing {
+	int *items;
+	size_t count, capacity;
+};
+
+/* Closes the event now if that is quick or `closing` is NULL, and otherwise stops it. */
+void closing_add(struct closing *closing, const struct spec *spec, int fd);
+
+/* Closes the rest, and leaves the wait to a short-lived process. */
+void closing_finish(struct closing *closing);
 
 #endif

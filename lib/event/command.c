@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,7 +16,8 @@ enum { STATUS_NOT_RUN = 127, STATUS_SIGNALLED = 128, STATUS_UNKNOWN = 255, STATU
 
 struct perch_command {
 	pid_t pid;
-	int socket; /* a byte out lets it go, and an errno back says that exec failed; then -1 */
+	/* A byte in: it waits. A byte out lets it go. An errno in: its exec failed. Then -1. */
+	int socket;
 	int status;
 	char path[PATH_MAX];
 };
@@ -54,11 +56,27 @@ static bool locate(const char *name, char path[PATH_MAX], struct perch_error **e
 	return true;
 }
 
+/* As exec would, so that the parent's handlers never run here. */
+static void drop_signal_handlers(void)
+{
+	struct sigaction action;
+
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
+		    action.sa_handler != SIG_DFL)
+			signal(number, SIG_DFL);
+}
+
 static _Noreturn void wait_then_exec(int socket, const char *path, const char *const argv[])
 {
-	char go;
+	char byte = 0;
 
-	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) == 1) {
+	drop_signal_handlers();
+	/* Yama lets only ancestors trace, and the helper that follows new tasks is a sibling. */
+	prctl(PR_SET_PTRACER, (long)getppid(), 0L, 0L, 0L);
+	send(socket, &byte, 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(read(socket, &byte, 1)) == 1) {
+		prctl(PR_SET_PTRACER, 0L, 0L, 0L, 0L);
 		execvp(path, (char *const *)argv);
 		send(socket, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
@@ -69,6 +87,7 @@ static bool spawn(struct perch_command *command, const char *const argv[],
 		  struct perch_error **error)
 {
 	int sockets[2];
+	char ready;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
 		return fail_errno(error, errno, NULL, "cannot start %s", argv[0]);
@@ -80,11 +99,14 @@ static bool spawn(struct perch_command *command, const char *const argv[],
 	if (command->pid < 0) {
 		fail_errno(error, errno, NULL, "cannot make a process for %s", argv[0]);
 		close(sockets[0]);
+		close(sockets[1]);
+		return false;
 	}
 	close(sockets[1]);
 	command->socket = sockets[0];
 	command->status = STATUS_PENDING;
-	return command->pid > 0;
+	TEMP_FAILURE_RETRY(read(command->socket, &ready, 1));
+	return true;
 }
 
 struct perch_command *perch_command_new(const char *const argv[], struct perch_error **error)

@@ -116,7 +116,7 @@ void perch_counters_close(struct perch_counters *counters)
 	switch_counter_close(counters->switches);
 	array_for_each(instance, &counters->instances)
 		counters_retire(counters, *instance);
-	counters_close_slow_fds(counters);
+	closing_finish(&counters->closing);
 	user_reads_free(counters->user_reads);
 	perch_error_free(counters->follower_error);
 	perch_spec_list_free(counters->specs);
@@ -126,7 +126,6 @@ void perch_counters_close(struct perch_counters *counters)
 	array_free(&counters->members);
 	array_free(&counters->rows);
 	array_free(&counters->parts);
-	array_free(&counters->slow_fds);
 	map_free(&counters->rows_by_id);
 	map_free(&counters->followed);
 	arena_free(&counters->arena);

@@ -10,6 +10,7 @@
 
 #include "common/arena.h"
 #include "common/map.h"
+#include "lib/event/closer.h"
 #include "lib/event/spec.h"
 #include "lib/event/target.h"
 
@@ -46,7 +47,7 @@ struct slot {
 	int fd;
 	size_t event;
 	bool shares_time; /* with another core type's counter, which runs whenever this does not */
-	bool closes_slowly;
+	const struct spec *spec;
 	uint64_t base;			   /* its value at the last reset */
 	struct perf_event_mmap_page *page; /* for reads in user space, or NULL */
 };
@@ -92,7 +93,7 @@ struct perch_counters {
 	ARRAY(struct row *) parts; /* the rows as of the last read */
 	struct map rows_by_id;
 	struct map followed; /* from a tid to the instances to retire when it leaves */
-	ARRAY(int) slow_fds; /* retired, and waiting to be closed together */
+	struct closing closing;
 	uint64_t place_serial;
 	bool is_running;
 	struct switch_counter *switches; /* or NULL */
@@ -116,7 +117,6 @@ bool counters_open_task(struct perch_counters *counters, pid_t tid, bool for_fol
 			struct perch_error **error);
 
 void counters_retire(struct perch_counters *counters, struct instance *instance);
-void counters_close_slow_fds(struct perch_counters *counters);
 void row_update_comm(struct row *row);
 
 /* counter_follow.c */

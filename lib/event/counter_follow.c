@@ -59,8 +59,8 @@ static void task_left(pid_t tid, void *context)
 	row = map_get(&counters->rows_by_id, tid);
 	if (row && row->tid == tid)
 		row->has_left = true;
-	if (counters->slow_fds.count >= SLOW_CLOSE_BATCH)
-		counters_close_slow_fds(counters);
+	if (counters->closing.count >= SLOW_CLOSE_BATCH)
+		closing_finish(&counters->closing);
 	pthread_mutex_unlock(&counters->lock);
 }
 

@@ -6,7 +6,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/event/closer.h"
 #include "lib/event/counter.h"
 #include "lib/event/open.h"
 #include "lib/event/switches.h"
@@ -122,14 +121,12 @@ static bool open_member(struct perch_counters *counters, struct instance *instan
 	instance->slots[instance->slot_count++] = (struct slot){
 		.fd = fd,
 		.event = member->event,
-		.closes_slowly =
-			spec->format || spec->kind == SPEC_KPROBE || spec->kind == SPEC_UPROBE,
+		.spec = spec,
 		.shares_time =
 			event->last_place == counters->place_serial && spec->cpus && !spec->uncore,
 	};
 	event->last_place = counters->place_serial;
 	instance->fd = instance->slots[0].fd;
-
 	return true;
 }
 
@@ -270,13 +267,6 @@ bool counters_open_task(struct perch_counters *counters, pid_t tid, bool for_fol
 	return true;
 }
 
-void counters_close_slow_fds(struct perch_counters *counters)
-{
-	if (counters->slow_fds.count)
-		close_in_background(counters->slow_fds.items, counters->slow_fds.count);
-	counters->slow_fds.count = 0;
-}
-
 void counters_retire(struct perch_counters *counters, struct instance *instance)
 {
 	if (instance->fd < 0)
@@ -284,9 +274,7 @@ void counters_retire(struct perch_counters *counters, struct instance *instance)
 	if (instance->is_mapped)
 		user_reads_unmap(counters->user_reads, instance);
 	for (size_t i = 0; i < instance->slot_count; i++)
-		if (!instance->slots[i].closes_slowly ||
-		    !array_push(&counters->slow_fds, instance->slots[i].fd))
-			close(instance->slots[i].fd);
+		closing_add(&counters->closing, instance->slots[i].spec, instance->slots[i].fd);
 	if (instance->clock_fd >= 0)
 		close(instance->clock_fd);
 	instance->fd = instance->clock_fd = -1;

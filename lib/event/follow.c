@@ -95,6 +95,7 @@ static bool seize_all(struct follower *follower, struct perch_error **error)
 
 static bool start_tracer(struct follower *follower, struct perch_error **error)
 {
+	pid_t self = getpid();
 	int sockets[2], errnum;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
@@ -102,7 +103,7 @@ static bool start_tracer(struct follower *follower, struct perch_error **error)
 	follower->socket = sockets[0];
 	follower->tracer = helper_fork("perch-tracer", &sockets[1], 1);
 	if (follower->tracer == 0)
-		tracer_run(sockets[1]);
+		tracer_run(sockets[1], self);
 	errnum = errno;
 	close(sockets[1]);
 	return follower->tracer > 0 ||

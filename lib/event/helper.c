@@ -1,6 +1,8 @@
 #include "lib/event/helper.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -9,6 +11,9 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+
+/* Enough of /proc/self/status to reach its FDSize line. */
+#define STATUS_SIZE 1024
 
 static sigset_t block_signals(void)
 {
@@ -35,21 +40,45 @@ bool helper_thread(pthread_t *thread, const char *name, void *(*run)(void *), vo
 	return true;
 }
 
-static void close_between(unsigned first, unsigned end)
+/* The size of the descriptor table, which a generous limit may exceed a million times over. */
+static unsigned descriptor_table_size(void)
 {
+	static const char key[] = "\nFDSize:\t";
+	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY);
+	char status[STATUS_SIZE];
+	long size = syscall(SYS_read, fd, status, sizeof(status));
+	unsigned slots = 0;
+	size_t matched = 0;
 	struct rlimit limit;
 
-	if (first >= end || syscall(SYS_close_range, first, end - 1, 0) == 0 ||
-	    getrlimit(RLIMIT_NOFILE, &limit) < 0)
+	syscall(SYS_close, fd);
+	for (long i = 0; i < size && (key[matched] || status[i] != '\n'); i++) {
+		if (!key[matched])
+			slots = slots * 10 + (unsigned)(status[i] - '0');
+		else
+			matched = status[i] == key[matched] ? matched + 1 : status[i] == key[0];
+	}
+	if (slots || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return slots;
+	return (unsigned)limit.rlim_cur;
+}
+
+static void close_between(unsigned first, unsigned end)
+{
+	if (first >= end || syscall(SYS_close_range, first, end - 1, 0) == 0)
 		return;
-	for (unsigned fd = first; fd < MIN(end, limit.rlim_cur); fd++)
+	if (end == UINT_MAX) /* before Linux 5.9 */
+		end = descriptor_table_size();
+	for (unsigned fd = first; fd < end; fd++)
 		syscall(SYS_close, fd);
 }
 
 pid_t helper_fork(const char *name, const int *kept_fds, size_t count)
 {
 	sigset_t mask = block_signals();
-	pid_t pid = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+	/* A program that probes itself is traced, and its follower may be waiting for our caller.
+	 */
+	pid_t pid = (pid_t)syscall(SYS_clone, (long)CLONE_UNTRACED, 0L, 0L, 0L, 0L);
 	unsigned next = 0;
 
 	if (pid != 0) {
@@ -57,6 +86,7 @@ pid_t helper_fork(const char *name, const int *kept_fds, size_t count)
 		return pid;
 	}
 	syscall(SYS_prctl, PR_SET_NAME, name, 0L, 0L, 0L);
+	syscall(SYS_chdir, "/"); /* to keep no file system busy */
 	for (size_t i = 0; i < count; next = (unsigned)kept_fds[i++] + 1)
 		close_between(next, (unsigned)kept_fds[i]);
 	close_between(next, UINT_MAX);

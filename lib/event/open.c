@@ -46,6 +46,16 @@ static bool raise_descriptor_limit(void)
 	return limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
+/* Events that only just fit would leave no descriptor for the files that the program opens next. */
+static void keep_descriptors_spare(int latest_fd)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
+	    (rlim_t)latest_fd >= limit.rlim_cur / 2)
+		raise_descriptor_limit();
+}
+
 /* These return a descriptor, or a negated errno. */
 static int open_exactly(union attr *attr, struct open_place place)
 {
@@ -204,6 +214,7 @@ int event_open(const struct spec *spec, union attr *attr, struct open_place plac
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 		accepted.perf.disabled = 0;
 	}
+	keep_descriptors_spare(fd);
 	*attr = accepted;
 	return fd;
 }

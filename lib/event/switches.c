@@ -171,7 +171,6 @@ static bool watch(const struct switch_counter *counter, int fd)
 
 static bool start_drainer(struct switch_counter *counter, struct perch_error **error)
 {
-
 	counter->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	counter->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (counter->epoll_fd < 0 || counter->stop_fd < 0 || !watch(counter, counter->stop_fd))

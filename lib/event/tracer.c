@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -23,8 +24,7 @@ struct tracer {
 	unsigned held;
 };
 
-/* This file makes its system calls bare: a sanitizer's wrappers may hold locks from before the
- * fork. */
+/* System calls are bare here: a sanitizer's wrappers may hold locks from before the fork. */
 static long trace(int request, pid_t tid, long data)
 {
 	return syscall(SYS_ptrace, (long)request, (long)tid, 0L, data);
@@ -101,13 +101,15 @@ static int open_child_signals(void)
 	return (int)syscall(SYS_signalfd4, -1, &mask, sizeof(mask), SFD_NONBLOCK);
 }
 
-void tracer_run(int socket)
+void tracer_run(int socket, pid_t parent)
 {
 	struct pollfd polled[] = {{socket, POLLIN}, {open_child_signals(), POLLIN}};
 	struct tracer tracer = {.socket = socket};
 	struct signalfd_siginfo signal;
 
-	while (polled[1].fd >= 0) {
+	/* The socket may outlive the parent, in a process that it forked. */
+	syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGCHLD, 0L, 0L, 0L);
+	while (polled[1].fd >= 0 && syscall(SYS_getppid) == parent) {
 		if (syscall(SYS_ppoll, polled, COUNT_OF(polled), NULL, NULL, 0L) < 0)
 			continue;
 		if (polled[0].revents && !handle_message(&tracer))

@@ -25,7 +25,7 @@ struct tracer_message {
 bool tracer_send(int socket, enum tracer_word word, pid_t tid);
 bool tracer_receive(int socket, struct tracer_message *message);
 
-/* Runs in a helper process until the socket is shut. Its exit lets all tasks go. */
-_Noreturn void tracer_run(int socket);
+/* Runs in a helper process until the socket is shut or the parent dies; then all tasks go free. */
+_Noreturn void tracer_run(int socket, pid_t parent);
 
 #endif

@@ -221,3 +221,8 @@ def test_overloads_are_ambiguous_until_one_is_chosen():
     assert done.returncode == 2 and "ambiguous" in done.stderr and "_Z1fl" in done.stderr
     counts = stat("-e", "uprobe:./two:f(int, char*),uprobe:./two:_Z1fl", "--", "./two")
     assert list(counts.values()) == [2, 1]
+
+
+def test_the_exit_status_survives_an_ignored_sigchld():
+    argv = ["env", "--ignore-signal=CHLD", PERCH, "stat", "--", "sh", "-c", "exit 3"]
+    assert subprocess.run(argv, capture_output=True, check=False).returncode == 3

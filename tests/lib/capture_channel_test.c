@@ -1,5 +1,4 @@
 /* Shared channels, groups, and opens that fail. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 
@@ -11,18 +10,6 @@ static volatile uint64_t watched[MAX_EVENTS];
 
 static void ignore_overflow(const struct perch_overflow *overflow, void *context)
 {
-}
-
-static size_t count_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	size_t count = 0;
-
-	assert_non_null(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 static size_t count_rings(void)

@@ -1,5 +1,4 @@
 /* Counters on the test's own threads and children, and the errors of opening them. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -10,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "common/macros.h"
+#include "lib/event/helper.h"
 #include "lib/event/open.h"
 #include "tests/lib/live.h"
 
@@ -45,18 +45,6 @@ static void assert_refused(const char *specs, const struct perch_target_options 
 
 	assert_null(perch_counters_open(specs, target, NULL, &error));
 	assert_error(&error, code, part);
-}
-
-static int count_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	int count = 0;
-
-	assert_non_null(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 static void become_ordinary(void)
@@ -225,7 +213,7 @@ TEST(keep_going_gives_a_status_and_a_reason)
 
 TEST(a_failed_open_leaks_nothing)
 {
-	int before = count_descriptors();
+	size_t before = count_descriptors();
 	char specs[1024] = "cs:u,{faults,task-clock}";
 
 	for (size_t i = 0; i < 20; i++)
@@ -251,12 +239,25 @@ TEST(the_descriptor_limit_is_raised_as_far_as_it_goes)
 	assert_refused(specs, NULL, PERCH_ERROR_LIMIT, "ulimit");
 }
 
-TEST(a_seccomp_filter_is_named)
+TEST(events_that_just_fit_leave_descriptors_to_spare)
+{
+	rlim_t tight = (rlim_t)count_descriptors();
+	struct perch_counters *counters;
+	struct rlimit limit;
+
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){tight, tight + 16}), 0);
+	counters = start_counting("faults,faults", NULL, NULL);
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+	assert_int_equal(limit.rlim_cur, tight + 16);
+	perch_counters_close(counters);
+}
+
+static void refuse_system_call(unsigned number, unsigned errnum)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | errnum),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = {COUNT_OF(rules), rules};
@@ -264,7 +265,28 @@ TEST(a_seccomp_filter_is_named)
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
 	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
 		skip_because("this kernel has no seccomp filters");
+}
+
+TEST(a_seccomp_filter_is_named)
+{
+	refuse_system_call(SYS_perf_event_open, EPERM);
 	assert_refused("faults", NULL, PERCH_ERROR_PERMISSION, "a seccomp filter blocks");
+}
+
+TEST(a_helper_keeps_only_its_own_descriptors_without_close_range)
+{
+	int kept = dup(STDERR_FILENO), high = fcntl(kept, F_DUPFD, 700), status;
+	pid_t helper;
+
+	assert_true(high >= 700);
+	refuse_system_call(SYS_close_range, ENOSYS);
+	helper = helper_fork("helper", &kept, 1);
+	if (helper == 0)
+		syscall(SYS_exit_group, syscall(SYS_close, kept) != 0 ||
+						syscall(SYS_close, high) == 0 ||
+						syscall(SYS_close, STDOUT_FILENO) == 0);
+	assert_int_equal(waitpid(helper, &status, __WALL), helper);
+	assert_int_equal(status, 0);
 }
 
 TEST(another_users_process_is_named)
@@ -374,6 +396,23 @@ TEST(a_command_that_is_not_started_never_runs)
 	perch_command_free(command);
 	assert_int_equal(waitpid(pid, NULL, WNOHANG), -1);
 	assert_int_equal(access("ran", F_OK), -1);
+}
+
+static void ignore_signal(int number)
+{
+}
+
+TEST(a_held_command_runs_none_of_our_signal_handlers)
+{
+	struct perch_command *command;
+	siginfo_t end;
+
+	signal(SIGUSR1, ignore_signal);
+	command = hold_script("true");
+	kill(perch_command_pid(command), SIGUSR1);
+	assert_int_equal(waitid(P_PID, perch_command_pid(command), &end, WEXITED | WNOWAIT), 0);
+	assert_int_equal(perch_command_wait(command), 128 + SIGUSR1);
+	perch_command_free(command);
 }
 
 TEST(a_command_that_cannot_run_says_why)

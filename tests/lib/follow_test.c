@@ -69,13 +69,20 @@ static void assert_worked(pid_t pid)
 	assert_int_equal(WEXITSTATUS(status), EXIT_STATUS);
 }
 
-static struct perch_event *add_probe(struct live live, const char *kind)
+/* Valid until the next call. */
+static const char *probe_spec(const char *kind)
 {
-	char program[PATH_MAX] = "", spec[2 * PATH_MAX];
+	static char spec[2 * PATH_MAX];
+	char program[PATH_MAX] = "";
 
 	assert_true(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0);
 	snprintf(spec, sizeof(spec), "%s:%s:probed_function", kind, program);
-	return live_add(live, spec, NULL);
+	return spec;
+}
+
+static struct perch_event *add_probe(struct live live, const char *kind)
+{
+	return live_add(live, probe_spec(kind), NULL);
 }
 
 TEST(every_thread_and_child_is_probed_exactly)
@@ -123,4 +130,49 @@ TEST(a_program_can_probe_itself)
 	live_start(live);
 	assert_true(work());
 	assert_int_equal(live_finish(live).samples[1], (THREADS + 2) * CALLS);
+}
+
+TEST(a_failed_addition_does_not_hang_a_program_that_probes_itself)
+{
+	struct live live = live_open(NULL, NULL);
+	struct perch_error *error = NULL;
+	char specs[3 * PATH_MAX];
+
+	add_probe(live, "uprobe");
+	snprintf(specs, sizeof(specs), "%s,cpu-clock/max-stack=65535/", probe_spec("uretprobe"));
+	assert_null(perch_capture_add(live.capture, specs,
+				      PERCH_OPTIONS(event, .stacks = PERCH_STACKS_FRAME_POINTER),
+				      &error));
+	assert_error(&error, PERCH_ERROR_LIMIT, "max-stack");
+	live_finish(live);
+}
+
+/* Dies while it follows the target, and leaves a child that has all of its descriptors. */
+static _Noreturn void follow_then_die(pid_t target, const int release[2])
+{
+	char byte;
+
+	perch_counters_open("faults", PERCH_OPTIONS(target, .pids = &target, .pid_count = 1),
+			    PERCH_OPTIONS(counters, .split = PERCH_SPLIT_THREAD), NULL);
+	close(release[1]);
+	if (fork() == 0)
+		_exit(read(release[0], &byte, 1) < 0);
+	raise(SIGKILL);
+	_exit(1);
+}
+
+TEST(a_target_goes_on_when_its_follower_is_killed)
+{
+	pid_t pid = start_worker(), follower;
+	int release[2];
+
+	assert_int_equal(pipe(release), 0);
+	follower = fork();
+	if (follower == 0)
+		follow_then_die(pid, release);
+	assert_int_equal(waitpid(follower, NULL, 0), follower);
+	kill(pid, SIGCONT);
+	assert_worked(pid);
+	close(release[0]);
+	close(release[1]);
 }

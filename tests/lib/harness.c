@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define MAX_TESTS 256
 
@@ -50,6 +52,30 @@ static bool is_named(const char *name, char **names)
 	return *names != NULL;
 }
 
+/* Tests change their user, limits and signal handlers, so each gets a process of its own. */
+static bool passes_alone(const char *program, const struct CMUnitTest *test)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0)
+		exit(_cmocka_run_group_tests(program, test, 1, NULL, NULL) != 0);
+	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static int run_apart(const char *program, size_t count)
+{
+	size_t failures = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!passes_alone(program, &tests[i]))
+			tests[failures++] = tests[i];
+	for (size_t i = 0; i < failures; i++)
+		fprintf(stderr, "failed: %s\n", tests[i].name);
+	fprintf(stderr, "%zu of %zu tests failed\n", failures, count);
+	return failures != 0;
+}
+
 int main(int argc, char **argv)
 {
 	size_t chosen = 0;
@@ -66,5 +92,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "no such test; --list shows them\n");
 		return 2;
 	}
+	if (chosen > 1)
+		return run_apart(argv[0], chosen);
 	return _cmocka_run_group_tests(argv[0], tests, chosen, NULL, NULL) != 0;
 }

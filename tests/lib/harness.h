@@ -1,5 +1,4 @@
-/* cmocka's assertions, and tests that register themselves. `NAME_test [--list | TEST...]` runs
- * them. */
+/* cmocka's assertions, and tests that register themselves: `NAME_test [--list | TEST...]`. */
 #ifndef TESTS_LIB_HARNESS_H
 #define TESTS_LIB_HARNESS_H
 

@@ -2,6 +2,7 @@
 #ifndef TESTS_LIB_LIVE_H
 #define TESTS_LIB_LIVE_H
 
+#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -116,6 +117,18 @@ static inline uint64_t count_of(struct perch_event *event)
 	uint64_t count = 0;
 
 	assert_true(perch_event_count(event, &count, NULL));
+	return count;
+}
+
+static inline size_t count_descriptors(void)
+{
+	DIR *directory = opendir("/proc/self/fd");
+	size_t count = 0;
+
+	assert_non_null(directory);
+	while (readdir(directory))
+		count++;
+	closedir(directory);
 	return count;
 }
 

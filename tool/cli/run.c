@@ -132,6 +132,7 @@ struct run *run_new(const struct target_options *options, const struct arguments
 	run->awaited_fd = -1;
 	if (arguments->command) {
 		run->command_name = arguments->command[0];
+		signal(SIGCHLD, SIG_DFL); /* if it came ignored, the exit status would be lost */
 		run->command = perch_command_new(arguments->command, &error);
 		if (!run->command)
 			die_of_command(error);
