@@ -6,6 +6,7 @@
 
 #include "tool/base/fatal.h"
 
+#define PREFETCH_DISTANCE 16
 #define MARKER_COUNT (NO_ID - TREE_STATE(STATE_UNKNOWN) + 1)
 
 struct path {
@@ -26,6 +27,7 @@ struct tree {
 	ARRAY(struct path) paths;
 	struct path *scratch;
 	uint32_t *same_function; /* the first function with its name, module name and inlining */
+	uint32_t *only_function; /* by site; NO_ID where there are inlined ones too */
 	uint32_t *child_of;	 /* by function + MARKER_COUNT, during an expansion: child + 1 */
 	ARRAY(struct tree_node) children;
 	struct arena nodes;
@@ -38,8 +40,19 @@ static uint32_t marker_at(const struct path *path, bool outer)
 	return path->state == STATE_RUNNING ? NO_ID : TREE_STATE(path->state);
 }
 
-/* The next function on the path, or NO_ID at its end. */
-static uint32_t advance(const struct tree *tree, struct path *path)
+/* Where the site at the cursor is; the step must not be that of a marker. */
+static const uint32_t *site_at(const struct tree *tree, const struct path *path)
+{
+	return &path->sites[tree->direction == TREE_CALLEES ? path->depth - path->step
+							    : path->step - 1];
+}
+
+static bool is_at_site(const struct path *path)
+{
+	return path->step - 1 < path->depth;
+}
+
+static uint32_t advance_slowly(const struct tree *tree, struct path *path)
 {
 	bool inward = tree->direction == TREE_CALLEES;
 
@@ -47,15 +60,14 @@ static uint32_t advance(const struct tree *tree, struct path *path)
 		const struct site *site;
 		uint32_t frame;
 
-		if (path->step == 0 || path->step > path->depth) {
+		if (!is_at_site(path)) {
 			uint32_t marker = marker_at(path, (path->step++ == 0) == inward);
 
 			if (marker != NO_ID)
 				return marker;
 			continue;
 		}
-		site = &tree->profile->sites.items[path->sites[inward ? path->depth - path->step
-								      : path->step - 1]];
+		site = &tree->profile->sites.items[*site_at(tree, path)];
 		frame = path->frame++;
 		if (path->frame >= site->frame_count) {
 			path->step++;
@@ -69,6 +81,17 @@ static uint32_t advance(const struct tree *tree, struct path *path)
 					 .function];
 	}
 	return NO_ID;
+}
+
+/* The next function on the path, or NO_ID at its end. */
+static inline uint32_t advance(const struct tree *tree, struct path *path)
+{
+	uint32_t function = is_at_site(path) ? tree->only_function[*site_at(tree, path)] : NO_ID;
+
+	if (function == NO_ID)
+		return advance_slowly(tree, path);
+	path->step++;
+	return function;
 }
 
 static uint32_t *find_same_functions(const struct profile *profile)
@@ -111,6 +134,16 @@ static struct tree *empty_tree(const struct profile *profile, enum tree_directio
 
 	*tree = (struct tree){profile, direction, {.function = function}};
 	tree->same_function = find_same_functions(profile);
+	tree->only_function = allocate(uint32_t, profile->sites.count);
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		const struct site *site = &profile->sites.items[i];
+
+		tree->only_function[i] =
+			site->frame_count == 1
+				? tree->same_function[profile->frames.items[site->first_frame]
+							      .function]
+				: NO_ID;
+	}
 	tree->child_of = allocate(uint32_t, profile->functions.count + MARKER_COUNT);
 	tree->scratch = allocate(struct path, profile->entries.count);
 	return tree;
@@ -156,6 +189,7 @@ void tree_free(struct tree *tree)
 	arena_free(&tree->nodes);
 	free(tree->scratch);
 	free(tree->same_function);
+	free(tree->only_function);
 	free(tree->child_of);
 	free(tree);
 }
@@ -227,9 +261,13 @@ void tree_expand(struct tree *tree, struct tree_node *node)
 	if (node->expanded)
 		return;
 	for (size_t i = 0; i < node->path_count; i++) {
+		const struct path *paths = &tree->paths.items[node->first_path];
+		const struct path *ahead = &paths[MIN(i + PREFETCH_DISTANCE, node->path_count - 1)];
 		struct path *path = &tree->scratch[kept];
 
-		*path = tree->paths.items[node->first_path + i];
+		if (is_at_site(ahead))
+			__builtin_prefetch(site_at(tree, ahead));
+		*path = paths[i];
 		path->function = advance(tree, path);
 		if (path->function == NO_ID) {
 			node->self += path->weight;
