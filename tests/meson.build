@@ -36,7 +36,8 @@ foreach name : unit_tests
   )
 endforeach
 
-foreach name : get_option('fuzzers') ? ['file', 'jit', 'unwind'] : []
+# scripts/fuzz builds these, with clang.
+foreach name : ['file', 'jit', 'unwind']
   executable(
     name + '_fuzz',
     'fuzz' / name + '_fuzz.c',
@@ -44,6 +45,7 @@ foreach name : get_option('fuzzers') ? ['file', 'jit', 'unwind'] : []
     link_args: '-fsanitize=fuzzer',
     link_with: [libperch_internal, common],
     dependencies: lib_dependencies,
+    build_by_default: false,
   )
 endforeach
 
