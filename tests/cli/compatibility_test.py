@@ -1,0 +1,84 @@
+"""Recordings of every format version still read, whole, and without their binaries."""
+
+import hashlib
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import ROOT, perch, perch_json, shared_directory
+
+STORE = ROOT / "tests" / "recordings"
+VERSIONS = sorted(path.name for path in STORE.glob("v*"))
+KINDS = ["plain", "compressed", "pipe", "unfinished", "wall"]
+FACTS = (
+    "form compression complete skipped_records recorder command_line hostname kernel_release "
+    "architecture cpu_count realtime_offset_ns first_time_ns duration_ns samples lost"
+).split()
+SAMPLE_FIELDS = "comm pid tid cpu time_ns mode event period ip".split()
+OFFLINE = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
+
+each_version = pytest.mark.parametrize("version", VERSIONS)
+
+
+def read(command, path, *options):
+    """The objects that a command prints, with no binary in reach."""
+    with shared_directory() as empty:
+        words = [command, "-i", path, "--symfs", empty, "--format", "json", *options]
+        return [json.loads(line) for line in perch(*words, env=OFFLINE).stdout.splitlines()]
+
+
+def answers(path):
+    """Only what the file holds, so that a better analysis changes none of it."""
+    info = perch_json("info", "-i", path)
+    # An unfinished file has no lines: any that show would come from this machine's debug files.
+    finished = info["complete"]
+    samples = read("script", path, *["--inline"] * finished)
+    values = json.dumps([[sample.get(name) for name in SAMPLE_FIELDS] for sample in samples])
+    (by_line,) = read("report", path, "--sort", "line", "--view", "cpu")
+    rows = [row for row in by_line["rows"] if finished and row["line"] and row["self"]]
+    return {
+        **{name: info[name] for name in FACTS},
+        "notes": [note["key"] for note in info["notes"]],
+        "events": [[event["name"], event["samples"]] for event in info["events"]],
+        "records": {str(entry["type"]): entry["count"] for entry in info["records"]},
+        "samples_sha256": hashlib.sha256(values.encode()).hexdigest(),
+        "complete_stacks": sum(bool(sample.get("stack_complete")) for sample in samples),
+        "stacks": Counter(";".join(sample.get("stack", [])) for sample in samples),
+        "lines": {f"{Path(row['file']).name}:{row['line']}": row["self"] for row in rows},
+    }
+
+
+def test_this_format_version_has_recordings():
+    described = (ROOT / "docs" / "file-format.md").read_text()
+    assert f"The version is {len(VERSIONS)}." in described
+
+
+@each_version
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_gives_the_stored_answers(version, kind):
+    path = STORE / version / f"{kind}.data"
+    assert answers(path) == json.loads(path.with_suffix(".json").read_text())
+
+
+@each_version
+@pytest.mark.parametrize("kind", ["plain", "compressed", "pipe"])
+def test_it_has_lines_and_inlined_frames(version, kind):
+    found = answers(STORE / version / f"{kind}.data")
+    assert any(stack.endswith("main;hidden;middle;innermost") for stack in found["stacks"])
+    assert found["lines"]["named.c:19"] > 0
+
+
+@each_version
+def test_the_static_lock_is_named_and_blamed(version):
+    (result,) = read("locks", STORE / version / "wall.data")
+    lock = result["locks"][0]
+    assert lock["name"] == "db_lock" and "slow_compact" in lock["blame"][0]["stack"]
+
+
+if __name__ == "__main__":
+    for recording in map(Path, sys.argv[1:]):
+        text = json.dumps(answers(recording), indent=1, sort_keys=True)
+        recording.with_suffix(".json").write_text(text + "\n")
