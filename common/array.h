@@ -45,6 +45,16 @@ static inline bool array_zero_tail(void *items, size_t *count, size_t wanted, si
 	for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; \
 	     item++)
 
+/* Keeps, in order, the items for which the condition on the pointer `item` holds. */
+#define array_keep_if(item, array, condition)                         \
+	do {                                                          \
+		size_t kept_count = 0;                                \
+		array_for_each(item, array)                           \
+			if (condition)                                \
+				(array)->items[kept_count++] = *item; \
+		(array)->count = kept_count;                          \
+	} while (0)
+
 #define array_sort(array, compare)                                                \
 	((array)->count > 1 ? qsort((array)->items, (array)->count,               \
 				    sizeof(__typeof__(*(array)->items)), compare) \

@@ -14,13 +14,35 @@ void analysis_finish(struct analysis *analysis)
 	}
 }
 
-struct perch_session *open_recording(const char *path, const struct perch_session_options *options,
-				     struct perch_file **file)
+struct perch_session *new_session(const struct perch_session_options *options)
 {
 	struct perch_error *error = NULL;
 	struct perch_session *session = perch_session_new(options, &error);
 
-	if (!session || !(*file = perch_file_open(session, path, &error)))
+	if (!session)
+		die_error(error);
+	return session;
+}
+
+struct perch_slot reserve_slot(struct perch_session *session, enum perch_scope scope, size_t size,
+			       const struct perch_slot_options *options)
+{
+	struct perch_error *error = NULL;
+	struct perch_slot slot = perch_session_reserve(session, scope, size, options, &error);
+
+	if (error)
+		die_error(error);
+	return slot;
+}
+
+struct perch_session *open_recording(const char *path, const struct perch_session_options *options,
+				     struct perch_file **file)
+{
+	struct perch_session *session = new_session(options);
+	struct perch_error *error = NULL;
+
+	*file = perch_file_open(session, path, &error);
+	if (!*file)
 		die_error(error);
 	return session;
 }

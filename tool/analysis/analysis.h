@@ -7,10 +7,10 @@
 /* Embed it as the first member. Make the analysis before the session's first record. */
 struct analysis {
 	void (*add)(struct analysis *analysis, const struct perch_record *record);
-	void (*idle)(struct analysis *analysis); /* live only, a few times a second; may be NULL */
-	void (*finish)(
-		struct analysis *analysis); /* after the last record; frees it; may be NULL */
-	struct analysis *next;		    /* gets the same records afterwards */
+	/* These two may be NULL. */
+	void (*idle)(struct analysis *analysis);   /* live only, a few times a second */
+	void (*finish)(struct analysis *analysis); /* after the last record; frees it */
+	struct analysis *next;			   /* gets the same records afterwards */
 };
 
 static inline void analysis_add(struct analysis *analysis, const struct perch_record *record)
@@ -20,6 +20,11 @@ static inline void analysis_add(struct analysis *analysis, const struct perch_re
 }
 
 void analysis_finish(struct analysis *analysis);
+
+/* These two die on failure. The options may be NULL. */
+struct perch_session *new_session(const struct perch_session_options *options);
+struct perch_slot reserve_slot(struct perch_session *session, enum perch_scope scope, size_t size,
+			       const struct perch_slot_options *options);
 
 /* A new session with a recording as its source. Dies if that cannot be read. */
 struct perch_session *open_recording(const char *path, const struct perch_session_options *options,

@@ -8,6 +8,7 @@
 #include "tool/analysis/disassembler.h"
 #include "tool/analysis/source_text.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 #define MAX_BODY_SIZE (64 << 20)
 #define MAX_FILLED_GAP 8 /* lines without code that are shown between two that have some */
@@ -31,7 +32,7 @@ struct annotator {
 
 static const char *keep(struct annotator *annotator, const char *text)
 {
-	return text ? must(intern_string(&annotator->result.strings, text)) : NULL;
+	return must_intern_string(&annotator->result.strings, text);
 }
 
 static PRINTF_LIKE(2) void add_caveat(struct annotator *annotator, const char *format, ...)

@@ -8,6 +8,7 @@
 #include <asm/perf_regs.h>
 
 #include "common/clock.h"
+#include "tool/analysis/registers.h"
 #include "tool/base/fatal.h"
 
 #if defined(__x86_64__)
@@ -61,11 +62,10 @@ uint64_t call_probe_registers(void)
 /* 0 if it was not sampled. */
 static uint64_t register_value(const struct perch_sample *sample, uint64_t bit)
 {
-	const struct perch_registers *registers = sample->user_registers;
+	uint64_t value = 0;
 
-	if (!registers || !registers->abi || !(registers->mask & bit))
-		return 0;
-	return registers->values[__builtin_popcountll(registers->mask & (bit - 1))];
+	read_user_register(sample, bit, &value);
+	return value;
 }
 
 static uint64_t return_address(const struct perch_sample *sample)
@@ -342,7 +342,6 @@ struct analysis *calls_analysis(struct perch_session *session, struct importer *
 				const struct call_listener *listener)
 {
 	struct calls *calls = allocate(struct calls, 1);
-	struct perch_error *error = NULL;
 
 	*calls = (struct calls){{add_record, .finish = finish},
 				session,
@@ -353,10 +352,7 @@ struct analysis *calls_analysis(struct perch_session *session, struct importer *
 				listener,
 				.start_ns = monotonic_ns(),
 				.event = profile_event(profile, "calls")};
-	calls->thread_slot =
-		perch_session_reserve(session, PERCH_SCOPE_THREAD, sizeof(struct thread_calls),
-				      PERCH_OPTIONS(slot, .destroyed = forget_thread), &error);
-	if (error)
-		die_error(error);
+	calls->thread_slot = reserve_slot(session, PERCH_SCOPE_THREAD, sizeof(struct thread_calls),
+					  PERCH_OPTIONS(slot, .destroyed = forget_thread));
 	return &calls->analysis;
 }

@@ -1,8 +1,7 @@
 #include "tool/analysis/counts.h"
 
 #include "tool/base/fatal.h"
-
-#define PERCENT 100
+#include "tool/base/intern.h"
 
 /* An event over another; the first base that was counted is used. */
 static const struct ratio {
@@ -121,7 +120,7 @@ static void derive_metrics(struct count_section *section, uint64_t elapsed_ns)
 
 static const char *keep(struct counts *counts, const char *text)
 {
-	return text ? must(intern_string(&counts->strings, text)) : NULL;
+	return must_intern_string(&counts->strings, text);
 }
 
 /* A line shows the worst that any run had. */

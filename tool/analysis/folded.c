@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/buffer.h"
+#include "common/prefix.h"
 #include "tool/base/fatal.h"
 #include "tool/base/peek.h"
 
@@ -56,9 +57,7 @@ static char *next_line(char **text, size_t *number)
 		*end = 0;
 		++*number;
 		/* Joined files have a mark in the middle. */
-		line = trim(strncmp(line, UTF8_MARK, strlen(UTF8_MARK)) == 0
-				    ? line + strlen(UTF8_MARK)
-				    : line);
+		line = trim(has_prefix(line, UTF8_MARK) ? line + strlen(UTF8_MARK) : line);
 		if (*line && (*line != '#' || (line[1] != ' ' && strchr(line, ';'))))
 			return line;
 	}
@@ -154,7 +153,7 @@ static bool starts_with_comm(const char *stack)
 	for (size_t i = 0; i < COUNT_OF(roots); i++)
 		if (fnmatch(roots[i], second, 0) == 0)
 			return true;
-	return strncmp(third, ";__libc_start_main", strlen(";__libc_start_main")) == 0;
+	return has_prefix(third, ";__libc_start_main");
 }
 
 static void split_lines(struct folded *folded, char *text)

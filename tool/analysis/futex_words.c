@@ -4,7 +4,9 @@
 
 #include "common/hash.h"
 #include "common/interner.h"
+#include "tool/analysis/analysis.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 /* A list that only grows at its head, so that a child can start with its parent's. */
 struct shared_mapping {
@@ -41,13 +43,9 @@ struct futex_words {
 struct futex_words *futex_words_new(struct perch_session *session)
 {
 	struct futex_words *words = allocate(struct futex_words, 1);
-	struct perch_error *error = NULL;
 
 	words->session = session;
-	words->slot = perch_session_reserve(session, PERCH_SCOPE_PROCESS, sizeof(struct space),
-					    NULL, &error);
-	if (error)
-		die_error(error);
+	words->slot = reserve_slot(session, PERCH_SCOPE_PROCESS, sizeof(struct space), NULL);
 	return words;
 }
 
@@ -110,14 +108,6 @@ static struct word resolve(const struct place *place)
 			return (struct word){0, mapping->device, mapping->file,
 					     place->address - mapping->address + mapping->offset};
 	return (struct word){.image = place->image, .offset = place->address};
-}
-
-static uint32_t must_intern(struct interner *interner, const void *key, size_t size)
-{
-	uint32_t id = intern(interner, key, size);
-
-	must(id != INTERN_FAILED);
-	return id;
 }
 
 uint32_t futex_word(struct futex_words *words, struct perch_process *process, uint64_t address,

@@ -4,6 +4,7 @@
 
 #include "common/buffer.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 enum list { LIST_WAITERS, LIST_BLAME, LIST_MEANWHILE };
 
@@ -27,9 +28,8 @@ struct account *ledger_open_account(struct ledger *ledger, struct lock lock)
 static uint32_t remember(struct interner *keys, id_list *values, const void *key, size_t size,
 			 uint32_t fresh)
 {
-	uint32_t id = intern(keys, key, size);
+	uint32_t id = must_intern(keys, key, size);
 
-	must(id != INTERN_FAILED);
 	if (id == values->count)
 		must(array_push(values, fresh));
 	return values->items[id];

@@ -1,6 +1,9 @@
 #include "tool/analysis/sched.h"
 
+#include <math.h>
+
 #include "tool/base/fatal.h"
+#include "tool/base/text.h"
 #include "tool/model/histogram.h"
 
 /* Where arrivals go unseen, a thread's times are given only if this little of them is missing. */
@@ -75,23 +78,15 @@ static void add_stint(struct observer *observer, struct task *task, const struct
 		sched->schedule->add_stint(stint, sched->schedule->context);
 }
 
-static void add_cell(struct table *table, bool known, uint64_t value)
-{
-	if (known)
-		table_integer(table, value);
-	else
-		table_unknown(table);
-}
-
 static void add_common_columns(struct table *table)
 {
-	table_column(table, "switches", "SWITCHES", COLUMN_COUNT);
-	table_column(table, "preemptions", "PREEMPTED", COLUMN_COUNT);
-	table_column(table, "migrations", "MIGRATED", COLUMN_COUNT);
-	table_column(table, "delay_p50_ns", "DELAY 50%", COLUMN_DURATION);
+	table_column(table, "switches", "Switches", COLUMN_COUNT);
+	table_column(table, "preemptions", "Preempted", COLUMN_COUNT);
+	table_column(table, "migrations", "Migrated", COLUMN_COUNT);
+	table_column(table, "delay_p50_ns", "Delay 50%", COLUMN_DURATION);
 	table_column(table, "delay_p90_ns", NULL, COLUMN_DURATION);
 	table_column(table, "delay_p99_ns", "99%", COLUMN_DURATION);
-	table_column(table, "delay_max_ns", "MAX", COLUMN_DURATION);
+	table_column(table, "delay_max_ns", "Longest", COLUMN_DURATION);
 }
 
 static void add_common_cells(const struct sched *sched, struct table *table,
@@ -101,11 +96,11 @@ static void add_common_cells(const struct sched *sched, struct table *table,
 	const struct evidence *evidence = &sched->tracker->tasks.evidence;
 
 	table_integer(table, tally->switches);
-	add_cell(table, evidence->departures, tally->preemptions);
-	add_cell(table, sched->cpus_known, tally->migrations);
+	table_optional(table, evidence->departures, tally->preemptions);
+	table_optional(table, sched->cpus_known, tally->migrations);
 	for (size_t i = 0; i < COUNT_OF(fractions); i++)
-		add_cell(table, evidence->departures && tally->delays.count,
-			 histogram_percentile(&tally->delays, fractions[i]));
+		table_optional(table, evidence->departures && tally->delays.count,
+			       histogram_percentile(&tally->delays, fractions[i]));
 }
 
 /* Returns whether its running time is known. */
@@ -119,12 +114,12 @@ static bool add_thread_row(const struct sched *sched, struct table *table,
 						       TOLERATED_UNKNOWN_SHARE * (double)life_ns;
 
 	table_text(table, thread->comm);
-	add_cell(table, thread->pid >= 0, (uint64_t)thread->pid);
+	table_optional(table, thread->pid >= 0, (uint64_t)thread->pid);
 	table_integer(table, (uint64_t)thread->tid);
 	for (enum state state = STATE_RUNNING; state < STATE_UNKNOWN; state++) {
 		bool known = run_known && (state == STATE_RUNNING || evidence->departures);
 
-		add_cell(table, known, tally->state_ns[state]);
+		table_optional(table, known, tally->state_ns[state]);
 		unknown_ns -= known ? tally->state_ns[state] : 0;
 	}
 	table_integer(table, unknown_ns);
@@ -146,13 +141,13 @@ static bool tabulate_threads(struct sched *sched, struct table *table)
 {
 	bool whole_cpus = sched->tracker->tasks.evidence.whole_cpus, all_known = true;
 
-	table_column(table, "comm", "THREAD", COLUMN_TEXT);
+	table_column(table, "comm", "Thread", COLUMN_TEXT);
 	table_column(table, "pid", NULL, COLUMN_ID);
 	table_column(table, "tid", "TID", COLUMN_ID);
-	table_column(table, "run_ns", "RUNNING", COLUMN_DURATION);
-	table_column(table, "runqueue_ns", "RUN QUEUE", COLUMN_DURATION);
-	table_column(table, "blocked_ns", "BLOCKED", COLUMN_DURATION);
-	table_column(table, "unknown_ns", "UNKNOWN", COLUMN_DURATION);
+	table_column(table, "run_ns", "Running", COLUMN_DURATION);
+	table_column(table, "runqueue_ns", "Run queue", COLUMN_DURATION);
+	table_column(table, "blocked_ns", "Blocked", COLUMN_DURATION);
+	table_column(table, "unknown_ns", "Unknown", COLUMN_DURATION);
 	table_column(table, "lifetime_ns", NULL, COLUMN_DURATION);
 	add_common_columns(table);
 	array_sort(&sched->threads, compare_threads);
@@ -169,8 +164,8 @@ static void tabulate_cpus(const struct sched *sched, struct table *table, bool r
 	uint64_t length_ns = tasks_clip(tasks, end_ns) - tasks_clip(tasks, tasks->start_ns);
 
 	table_column(table, "cpu", "CPU", COLUMN_ID);
-	table_column(table, "run_ns", "RUNNING", COLUMN_DURATION);
-	table_column(table, "busy", "BUSY", COLUMN_SHARE);
+	table_column(table, "run_ns", "Running", COLUMN_DURATION);
+	table_column(table, "busy", "Busy", COLUMN_SHARE);
 	add_common_columns(table);
 	array_for_each(tally, &sched->cpus) {
 		uint64_t run_ns = tally->state_ns[STATE_RUNNING];
@@ -178,11 +173,8 @@ static void tabulate_cpus(const struct sched *sched, struct table *table, bool r
 		if (!run_ns && !tally->switches)
 			continue;
 		table_integer(table, (uint64_t)(tally - sched->cpus.items));
-		add_cell(table, run_known, run_ns);
-		if (run_known && length_ns)
-			table_real(table, (double)run_ns / (double)length_ns);
-		else
-			table_unknown(table);
+		table_optional(table, run_known, run_ns);
+		table_real(table, run_known && length_ns ? share_of(run_ns, length_ns) : NAN);
 		add_common_cells(sched, table, tally);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "tool/analysis/registers.h"
 #include "tool/base/fatal.h"
 
 /* Registers go by their PERF_REG_* numbers. */
@@ -32,15 +33,11 @@ struct known_stack {
 	const char *name;
 };
 
+/* A 32-bit thread has other conventions. */
 static bool read_register(const struct perch_sample *sample, unsigned number, uint64_t *value)
 {
-	const struct perch_registers *registers = sample->user_registers;
-	uint64_t bit = UINT64_C(1) << number;
-
-	if (!registers || registers->abi != PERF_SAMPLE_REGS_ABI_64 || !(registers->mask & bit))
-		return false;
-	*value = registers->values[__builtin_popcountll(registers->mask & (bit - 1))];
-	return true;
+	return sample->user_registers && sample->user_registers->abi == PERF_SAMPLE_REGS_ABI_64 &&
+	       read_user_register(sample, UINT64_C(1) << number, value);
 }
 
 static enum syscall_kind kind_by_name(const char *name)

@@ -460,7 +460,6 @@ struct tracker *tracker_new(struct perch_session *session, struct importer *impo
 			    struct profile *profile, struct time_range range)
 {
 	struct tracker *tracker = allocate(struct tracker, 1);
-	struct perch_error *error = NULL;
 
 	*tracker = (struct tracker){
 		.analysis = {.add = add, .finish = finish},
@@ -471,11 +470,8 @@ struct tracker *tracker_new(struct perch_session *session, struct importer *impo
 		.roles.session = session,
 		.syscalls = {.session = session, .profile = profile},
 		.range = range,
-		.slot = perch_session_reserve(session, PERCH_SCOPE_THREAD, sizeof(struct task *),
-					      NULL, &error),
+		.slot = reserve_slot(session, PERCH_SCOPE_THREAD, sizeof(struct task *), NULL),
 	};
-	if (error)
-		die_error(error);
 	roles_update(&tracker->roles);
 	return tracker;
 }

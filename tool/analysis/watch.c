@@ -108,14 +108,11 @@ struct analysis *watch_analysis(struct perch_session *session, struct importer *
 				const struct watch_listener *listener)
 {
 	struct watch *watch = allocate(struct watch, 1);
-	struct perch_error *error = NULL;
 
 	*watch = (struct watch){
 		{add_record, .finish = finish}, session, importer, profile, watchpoints, listener,
 		.start_ns = monotonic_ns()};
-	watch->process_slot = perch_session_reserve(session, PERCH_SCOPE_PROCESS,
-						    sizeof(struct process_state), NULL, &error);
-	if (error)
-		die_error(error);
+	watch->process_slot =
+		reserve_slot(session, PERCH_SCOPE_PROCESS, sizeof(struct process_state), NULL);
 	return &watch->analysis;
 }

@@ -126,8 +126,7 @@ struct short_text count_text(uint64_t count)
 	return result;
 }
 
-/* Three significant digits, in the largest of four units that each are a thousand times the last.
- */
+/* Three significant digits, in the largest of four units that go up by thousands. */
 static struct short_text scaled_text(uint64_t amount, const char *const units[4])
 {
 	struct short_text result;

@@ -33,4 +33,15 @@ struct short_text duration_text(uint64_t ns);	 /* 1.23 ms */
 struct short_text size_text(uint64_t bytes);	 /* 4.5 MB */
 struct short_text percent_text(double fraction); /* 12.3% */
 
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* 0 if the whole is. */
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "tool/analysis/calls.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/probe/exits.h"
 
 struct placer {
@@ -58,9 +59,9 @@ static bool add_uprobe(struct placer *placer, const struct image_file *file, uin
 					     file->open_path, offset));
 	struct perch_event_options *event =
 		PERCH_OPTIONS(event, .user_registers = call_probe_registers());
-	uint32_t id = intern(&placer->specs, spec, strlen(spec)), *position;
+	uint32_t id = must_intern(&placer->specs, spec, strlen(spec)), *position;
 
-	must(id != INTERN_FAILED && array_extend(&placer->spec_probes, (size_t)id + 1));
+	must(array_extend(&placer->spec_probes, (size_t)id + 1));
 	position = &placer->spec_probes.items[id];
 	if (*position) {
 		placer->set->probes.items[*position - 1].roles |= probe.roles;

@@ -61,9 +61,7 @@ static void open_capture(struct probing *probing, const struct perch_target_opti
 {
 	struct perch_error *error = NULL;
 
-	probing->session = perch_session_new(NULL, &error);
-	if (!probing->session)
-		die_error(error);
+	probing->session = new_session(NULL);
 	probing->importer = importer_new(probing->session, &probing->profile);
 	probing->capture = perch_capture_open(
 		probing->session, target, PERCH_OPTIONS(capture, .ring_bytes = ring_bytes), &error);

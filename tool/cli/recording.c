@@ -54,11 +54,10 @@ static void announce(const struct recorder *recorder, const char *path)
 	if (recorder->options->quiet)
 		return;
 	buffer_printf(&line, "%s sample%s, %s lost", count_text(tally->samples).text,
-		      tally->samples == 1 ? "" : "s", count_text(tally->lost).text);
+		      plural(tally->samples), count_text(tally->lost).text);
 	if (tally->stacks)
-		buffer_printf(
-			&line, ", %s of stacks complete",
-			percent_text((double)tally->complete_stacks / (double)tally->stacks).text);
+		buffer_printf(&line, ", %s of stacks complete",
+			      percent_text(share_of(tally->complete_stacks, tally->stacks)).text);
 	if (!recorder->is_stream && stat(path, &status) == 0)
 		buffer_printf(&line, ", %s", size_text((uint64_t)status.st_size).text);
 	must(!line.failed);
@@ -270,9 +269,7 @@ static void start(struct recorder *recorder, const struct target_options *target
 	recorder->run = new_run(recorder->path, target, arguments);
 	if (options->rotate_ns || options->sampling.overwrite)
 		signal(SIGUSR2, request_cut);
-	recorder->session = perch_session_new(NULL, &recorder->error);
-	if (!recorder->session)
-		die_error(recorder->error);
+	recorder->session = new_session(NULL);
 	recorder->capture = sampling_open(recorder->session, recorder->run, &options->sampling);
 	if (!open_writer(recorder))
 		die_error(recorder->error);

@@ -23,9 +23,7 @@ static void open_live(struct study *study, bool with_stacks)
 	struct perch_session_options names = input_session_options(&study->options->input);
 	struct perch_error *error = NULL;
 
-	study->session = perch_session_new(&names, &error);
-	if (!study->session)
-		die_error(error);
+	study->session = new_session(&names);
 	if (with_stacks) {
 		study->capture = sampling_open(
 			study->session, study->run,

@@ -167,7 +167,6 @@ static int run(void *data, const struct arguments *arguments)
 {
 	const struct top_settings *settings = data;
 	struct top top = {{add_record, tick}, settings, .profile = {.keep_timeline = true}};
-	struct perch_error *error = NULL;
 	const char *reason = NULL;
 	int status;
 
@@ -182,9 +181,7 @@ static int run(void *data, const struct arguments *arguments)
 	if (top.has_screen)
 		spool_begin();
 	top.run = run_new(&settings->target, arguments);
-	top.session = perch_session_new(NULL, &error);
-	if (!top.session)
-		die_error(error);
+	top.session = new_session(NULL);
 	watch(&top, sampling_open(top.session, top.run, &settings->sampling));
 	status = run_finish(top.run);
 	browser_free(&top.browser);

@@ -1,5 +1,7 @@
 #include "tool/model/annotation.h"
 
+#include "tool/base/text.h"
+
 const struct source_line *annotation_line(const struct annotation *annotation,
 					  const struct instruction *instruction)
 {
@@ -8,9 +10,14 @@ const struct source_line *annotation_line(const struct annotation *annotation,
 		       : NULL;
 }
 
+bool annotation_shows(const struct annotation *annotation, const struct source_line *line)
+{
+	return line->total || (line->text && line->file == annotation->lines.items[0].file);
+}
+
 double annotation_share(const struct annotation *annotation, uint64_t weight)
 {
-	return annotation->weight ? (double)weight / (double)annotation->weight : 0;
+	return share_of(weight, annotation->weight);
 }
 
 void annotation_free(struct annotation *annotation)

@@ -16,8 +16,7 @@ struct source_line {
 
 struct instruction {
 	uint64_t address; /* as linked */
-	const char
-		*text; /* NULL without the binary or capstone: only those with weight are listed */
+	const char *text; /* NULL without the code: then only those with weight are listed */
 	uint64_t weight;
 	const char *file; /* of the innermost frame; NULL if unknown */
 	uint32_t line;
@@ -33,7 +32,7 @@ struct annotation {
 	uint64_t profile_weight;	 /* of all that is selected */
 	ARRAY(struct source_line) lines; /* the function's own file first, each file in order */
 	ARRAY(struct instruction) instructions;
-	ARRAY(const char *) caveats; /* what is lacking, and why */
+	string_list caveats; /* what is lacking, and why */
 	bool lacks_binary;
 	struct interner strings;
 };
@@ -42,6 +41,8 @@ struct annotation {
 const struct source_line *annotation_line(const struct annotation *annotation,
 					  const struct instruction *instruction);
 
+/* Of headers, and of files that cannot be read, only the lines with weight are shown. */
+bool annotation_shows(const struct annotation *annotation, const struct source_line *line);
 /* Of the function's weight. */
 double annotation_share(const struct annotation *annotation, uint64_t weight);
 

@@ -1,14 +1,15 @@
 #include "tool/model/calls.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 #define SLOW_CALLS_KEPT 1000
 
 void count_caller(struct traced_function *function, const char *name)
 {
-	uint32_t id = intern(&function->caller_ids, name, strlen(name));
+	uint32_t id = must_intern(&function->caller_ids, name, strlen(name));
 
-	must(id != INTERN_FAILED && array_extend(&function->callers, (size_t)id + 1));
+	must(array_extend(&function->callers, (size_t)id + 1));
 	function->callers.items[id].name = name;
 	function->callers.items[id].calls++;
 }

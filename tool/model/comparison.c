@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/model/ranking.h"
 
 /* Time is not sampled, but varies from run to run about as much as if it were at 1 kHz. */
@@ -31,7 +32,7 @@ static void add_side(struct comparison *comparison, struct interner *names, stru
 
 		if (!rank->self)
 			continue;
-		id = must(intern(names, name, strlen(name)) + 1) - 1;
+		id = must_intern(names, name, strlen(name));
 		must(array_extend(&comparison->changes, (size_t)id + 1));
 		change = &comparison->changes.items[id];
 		if (!change->module || strcmp(change->module, "[unknown]") == 0)

@@ -30,6 +30,11 @@ double series_spread(const struct series *series)
 	return series->sum ? sqrt(series->squares / (count - 1) / count) / exact_mean(series) : 0;
 }
 
+bool count_line_is_time(const struct count_line *line)
+{
+	return strcmp(line->unit, "ns") == 0;
+}
+
 double count_line_coverage(const struct count_line *line)
 {
 	if (line->running_ns.sum >= line->enabled_ns.sum)

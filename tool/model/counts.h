@@ -7,6 +7,8 @@
 #include "common/array.h"
 #include "common/interner.h"
 
+#define PERCENT 100
+
 /* One figure, measured once in each run. Zeros are empty. */
 struct series {
 	uint64_t count;
@@ -59,6 +61,7 @@ struct counts {
 	struct interner strings;
 };
 
+bool count_line_is_time(const struct count_line *line);
 /* The share of its time in which the event had a counter. */
 double count_line_coverage(const struct count_line *line);
 

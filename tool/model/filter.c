@@ -6,15 +6,6 @@
 
 enum { HAS_SYMBOL = 1, HAS_MODULE = 2 };
 
-#define KEEP_IF(array, item, condition)                         \
-	do {                                                    \
-		size_t kept = 0;                                \
-		array_for_each(item, array)                     \
-			if (condition)                          \
-				(array)->items[kept++] = *item; \
-		(array)->count = kept;                          \
-	} while (0)
-
 bool name_matches(const string_list *patterns, const char *name)
 {
 	/* Names such as operator[] and [vdso] look like globs. */
@@ -127,11 +118,11 @@ bool filter_profile(struct profile *profile, const struct filter *filter)
 		else
 			entry->weights = (struct weights){0};
 	}
-	KEEP_IF(&profile->moments, moment, has_weight(&profile->entries.items[moment->entry]));
-	KEEP_IF(&profile->intervals, interval, threads[interval->thread]);
-	KEEP_IF(&profile->wakeups, wakeup,
-		wakeup->waker != NO_ID && threads[wakeup->waker] && threads[wakeup->woken]);
-	KEEP_IF(&profile->calls, call, threads[call->thread]);
+	array_keep_if(moment, &profile->moments,
+		      has_weight(&profile->entries.items[moment->entry]));
+	array_keep_if(interval, &profile->intervals, threads[interval->thread]);
+	array_keep_if(wakeup, &profile->wakeups, threads[wakeup->waker] && threads[wakeup->woken]);
+	array_keep_if(call, &profile->calls, threads[call->thread]);
 	free(threads);
 	free(sites);
 	return any_left;

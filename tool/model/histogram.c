@@ -52,33 +52,17 @@ static void widen(struct histogram *histogram, size_t bucket)
 	histogram->first_bucket = bucket;
 }
 
-static inline void add_to_bucket(struct histogram *histogram, size_t bucket, uint64_t count)
-{
-	if (UNLIKELY(bucket - histogram->first_bucket >= histogram->buckets.count))
-		widen(histogram, bucket);
-	histogram->buckets.items[bucket - histogram->first_bucket] += count;
-}
-
 void histogram_add(struct histogram *histogram, uint64_t ns)
 {
-	add_to_bucket(histogram, bucket_of(ns), 1);
+	size_t bucket = bucket_of(ns);
+
+	if (UNLIKELY(bucket - histogram->first_bucket >= histogram->buckets.count))
+		widen(histogram, bucket);
+	histogram->buckets.items[bucket - histogram->first_bucket]++;
 	histogram->min_ns = histogram->count ? MIN(histogram->min_ns, ns) : ns;
 	histogram->max_ns = MAX(histogram->max_ns, ns);
 	histogram->total_ns += ns;
 	histogram->count++;
-}
-
-void histogram_merge(struct histogram *histogram, const struct histogram *other)
-{
-	if (!other->count)
-		return;
-	for (size_t i = 0; i < other->buckets.count; i++)
-		add_to_bucket(histogram, other->first_bucket + i, other->buckets.items[i]);
-	histogram->min_ns =
-		histogram->count ? MIN(histogram->min_ns, other->min_ns) : other->min_ns;
-	histogram->max_ns = MAX(histogram->max_ns, other->max_ns);
-	histogram->total_ns += other->total_ns;
-	histogram->count += other->count;
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, double fraction)

@@ -13,7 +13,6 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, uint64_t ns);
-void histogram_merge(struct histogram *histogram, const struct histogram *other);
 
 /* Within about 3% of the true value, for a fraction such as 0.99. 0 if it is empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double fraction);

@@ -5,6 +5,7 @@
 
 #include "common/map.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 #define IDLE_SHARE 0.98
 #define TELLING_FRAMES 3 /* a C library may reach its system call through a helper or two */
@@ -79,8 +80,8 @@ static void weigh_lives(struct idleness *idleness)
 			if (!lock->idle || waiter->stack == NO_ID)
 				continue;
 			stack = profile_stack(profile, waiter->stack);
-			must(intern(&idleness->lock_stacks, stack.sites,
-				    stack.depth * sizeof(*stack.sites)) != INTERN_FAILED);
+			must_intern(&idleness->lock_stacks, stack.sites,
+				    stack.depth * sizeof(*stack.sites));
 		}
 	}
 	array_for_each(entry, &profile->entries) {
@@ -95,16 +96,6 @@ static void weigh_lives(struct idleness *idleness)
 	}
 }
 
-/* Keeps the items of an array for which the condition, on `item`, holds. */
-#define KEEP_IF(array, condition)                               \
-	do {                                                    \
-		size_t kept = 0;                                \
-		array_for_each(item, array)                     \
-			if (condition)                          \
-				(array)->items[kept++] = *item; \
-		(array)->count = kept;                          \
-	} while (0)
-
 void hide_idle_threads(struct profile *profile)
 {
 	struct idleness idleness = {.profile = profile};
@@ -118,9 +109,10 @@ void hide_idle_threads(struct profile *profile)
 	array_for_each(entry, &profile->entries)
 		if (hidden[entry->key.thread])
 			entry->weights.time_ns = 0;
-	KEEP_IF(&profile->intervals, !hidden[item->thread]);
-	KEEP_IF(&profile->wakeups, !hidden[item->waker] && !hidden[item->woken]);
-	KEEP_IF(&profile->moments, !hidden[profile->entries.items[item->entry].key.thread]);
+	array_keep_if(item, &profile->intervals, !hidden[item->thread]);
+	array_keep_if(item, &profile->wakeups, !hidden[item->waker] && !hidden[item->woken]);
+	array_keep_if(item, &profile->moments,
+		      !hidden[profile->entries.items[item->entry].key.thread]);
 	map_for_each(entry, &idleness.lives)
 		count += is_idle(entry->value);
 	snprintf(text, sizeof(text), "%zu idle thread%s hidden", count,

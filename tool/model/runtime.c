@@ -31,6 +31,25 @@ bool is_runtime_code(const char *module_name, const char *function, const char *
 	       matches_any(runtime_functions, function) || matches_any(runtime_files, file);
 }
 
+uint32_t runtime_depth(const struct profile *profile, struct stack stack)
+{
+	uint32_t depth = 0;
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct site *site = &profile->sites.items[stack.sites[i]];
+		const char *module = profile->modules.items[site->module].name;
+
+		for (uint32_t j = 0; j < site->frame_count; j++, depth++) {
+			const struct frame *frame = &profile->frames.items[site->first_frame + j];
+			const char *name = profile->functions.items[frame->function].name;
+
+			if (!is_runtime_code(module, name, frame->file))
+				return depth;
+		}
+	}
+	return 0;
+}
+
 static bool is_in_c_library(const struct profile *profile, uint32_t site)
 {
 	const struct module *module = &profile->modules.items[profile->sites.items[site].module];

@@ -14,6 +14,9 @@ bool is_glibc(const char *module_name);
 /* The file may be NULL. */
 bool is_runtime_code(const char *module_name, const char *function, const char *file);
 
+/* How many frames, inlined ones too, lie within the first of the program's own; 0 if none is. */
+uint32_t runtime_depth(const struct profile *profile, struct stack stack);
+
 /*
  * A stack from its call into the C library outwards: without the kernel, the library's insides, and
  * its code that starts a thread.

@@ -1,5 +1,7 @@
 #include "tool/model/selection.h"
 
+#include "common/prefix.h"
+
 struct selection default_selection(const struct profile *profile)
 {
 	struct selection selection = {profile->has_time ? VIEW_WALL : VIEW_CPU, NO_ID, NO_ID};
@@ -38,7 +40,7 @@ const char *weight_title(const struct selection *selection)
 
 bool event_counts_time(const char *name)
 {
-	return strstr(name, "cpu-clock") == name || strstr(name, "task-clock") == name;
+	return has_prefix(name, "cpu-clock") || has_prefix(name, "task-clock");
 }
 
 struct coverage selection_coverage(const struct profile *profile, const struct selection *selection)

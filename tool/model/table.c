@@ -16,18 +16,18 @@ void table_text(struct table *table, const char *text)
 
 void table_integer(struct table *table, uint64_t value)
 {
-	must(array_push(&table->cells, (struct cell){.known = true, .integer = value}));
+	table_optional(table, true, value);
+}
+
+void table_optional(struct table *table, bool known, uint64_t value)
+{
+	must(array_push(&table->cells, (struct cell){.known = known, .integer = value}));
 }
 
 void table_real(struct table *table, double value)
 {
 	must(array_push(&table->cells,
 			(struct cell){.known = __builtin_isfinite(value), .real = value}));
-}
-
-void table_unknown(struct table *table)
-{
-	table_text(table, NULL);
 }
 
 size_t table_row_count(const struct table *table)

@@ -14,7 +14,6 @@ enum column_type {
 	COLUMN_DURATION, /* nanoseconds */
 	COLUMN_ADDRESS,
 	COLUMN_SHARE, /* a fraction, shown to people as a percentage */
-	COLUMN_REAL,
 };
 
 struct column {
@@ -24,7 +23,7 @@ struct column {
 };
 
 struct cell {
-	bool known;
+	bool known; /* if not: "-" in text, null in JSON, empty in CSV */
 	union {
 		const char *text;
 		uint64_t integer;
@@ -43,8 +42,8 @@ void table_column(struct table *table, const char *key, const char *title, enum 
 
 void table_text(struct table *table, const char *text); /* copied; NULL is unknown */
 void table_integer(struct table *table, uint64_t value);
-void table_real(struct table *table, double value);
-void table_unknown(struct table *table); /* "-" in text, null in JSON, empty in CSV */
+void table_optional(struct table *table, bool known, uint64_t value);
+void table_real(struct table *table, double value); /* unknown unless finite */
 
 size_t table_row_count(const struct table *table);
 void table_free(struct table *table);

@@ -1,6 +1,7 @@
 #include "tool/model/watches.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 static int compare_stacks(const void *left, const void *right)
 {
@@ -51,10 +52,10 @@ watch_site_list find_watch_sites(const struct profile *profile)
 		struct frame frame = profile->frames.items[top->first_frame];
 		uint64_t key[] = {entry->key.event, top->function, (uintptr_t)frame.file,
 				  frame.line};
-		uint32_t id = intern(&ids, key, sizeof(key));
+		uint32_t id = must_intern(&ids, key, sizeof(key));
 		struct watch_site *site;
 
-		must(id != INTERN_FAILED && array_extend(&sites, (size_t)id + 1));
+		must(array_extend(&sites, (size_t)id + 1));
 		site = &sites.items[id];
 		site->watchpoint = entry->key.event;
 		site->function = top->function;

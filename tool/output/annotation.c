@@ -2,8 +2,6 @@
 
 #include "tool/output/summary.h"
 
-#define HOT_SHARE 0.05
-#define WARM_SHARE 0.005
 #define SHARE_WIDTH 7
 #define PLACE_WIDTH 8
 
@@ -11,9 +9,7 @@ static void print_share(struct out *out, const struct annotation *annotation, ui
 {
 	double share = annotation_share(annotation, weight);
 
-	out_style(out, share >= HOT_SHARE    ? STYLE_HOT
-		       : share >= WARM_SHARE ? STYLE_WARM
-					     : STYLE_PLAIN);
+	out_style(out, share_style(share));
 	out_printf(out, "%*s ", SHARE_WIDTH, weight ? percent_text(share).text : "");
 	out_style(out, STYLE_PLAIN);
 }
@@ -44,17 +40,10 @@ static void print_heading(struct out *out, const struct profile *profile,
 	out_printf(out,
 		   " (%s)\nShares are of this function. A sample often lands just after the "
 		   "instruction that took the time.\n",
-		   percent_text((double)annotation->weight /
-				(double)MAX(annotation->profile_weight, 1))
-			   .text);
+		   percent_text(share_of(annotation->weight, annotation->profile_weight)).text);
 	print_caveats(out, profile);
-	array_for_each(caveat, &annotation->caveats) {
-		out_style(out, STYLE_WARM);
-		out_string(out, "Note: ");
-		out_text(out, *caveat);
-		out_style(out, STYLE_PLAIN);
-		out_char(out, '\n');
-	}
+	array_for_each(caveat, &annotation->caveats)
+		print_note(out, *caveat);
 }
 
 static void print_source(struct out *out, const struct annotation *annotation)
@@ -65,8 +54,7 @@ static void print_source(struct out *out, const struct annotation *annotation)
 	array_for_each(line, &annotation->lines)
 		has_totals |= line->total != line->self;
 	array_for_each(line, &annotation->lines) {
-		/* Of headers, and of files that cannot be read, only the lines that count. */
-		if (!line->total && (!line->text || line->file != annotation->lines.items[0].file))
+		if (!annotation_shows(annotation, line))
 			continue;
 		if (!last || last->file != line->file)
 			print_title(out,
@@ -156,7 +144,7 @@ static void print_instructions_json(struct json *json, const struct annotation *
 		json_unsigned(json, "self", instruction->weight);
 		json_real(json, "share", annotation_share(annotation, instruction->weight));
 		json_string(json, "file", instruction->file);
-		json_unsigned(json, "line", instruction->line);
+		json_optional(json, "line", instruction->file, instruction->line);
 		json_string(json, "inlined", instruction->inlined);
 		json_end_object(json);
 	}
@@ -171,15 +159,10 @@ static void print_json(struct out *out, const struct profile *profile,
 	json_object(&json, NULL);
 	json_string(&json, "symbol", annotation->function);
 	json_string(&json, "module", annotation->module);
-	json_string(&json, "view", view_name(selection->view));
-	json_string(&json, "event", selected_event_name(profile, selection));
+	print_selection_json(&json, profile, selection);
 	json_unsigned(&json, "self", annotation->weight);
 	json_unsigned(&json, "profile_total", annotation->profile_weight);
-	print_caveats_json(&json, profile);
-	json_array(&json, "caveats");
-	array_for_each(caveat, &annotation->caveats)
-		json_string(&json, NULL, *caveat);
-	json_end_array(&json);
+	print_caveats_json_with(&json, profile, "annotation", &annotation->caveats);
 	print_lines_json(&json, annotation);
 	print_instructions_json(&json, annotation);
 	json_end_object(&json);

@@ -40,14 +40,6 @@ static bool has_times(const struct traced_function *function)
 	return function->is_timed && (function->durations.count || !function->calls);
 }
 
-static void table_time(struct table *table, bool known, uint64_t ns)
-{
-	if (known)
-		table_integer(table, ns);
-	else
-		table_unknown(table);
-}
-
 /* Overloads, and static functions of different files, share a name. */
 static const char *distinct_name(const function_list *functions,
 				 const struct traced_function *function)
@@ -74,11 +66,11 @@ static struct table summary_table(const function_list *functions)
 		const struct histogram *durations = &function->durations;
 
 		table_integer(&table, function->calls);
-		table_time(&table, has_times(function), function->total_ns);
-		table_time(&table, has_times(function), function->self_ns);
-		table_time(&table, durations->count, histogram_percentile(durations, 0.5));
-		table_time(&table, durations->count, histogram_percentile(durations, 0.99));
-		table_time(&table, durations->count, durations->max_ns);
+		table_optional(&table, has_times(function), function->total_ns);
+		table_optional(&table, has_times(function), function->self_ns);
+		table_optional(&table, durations->count, histogram_percentile(durations, 0.5));
+		table_optional(&table, durations->count, histogram_percentile(durations, 0.99));
+		table_optional(&table, durations->count, durations->max_ns);
 		table_text(&table, function->module);
 		table_text(&table, distinct_name(functions, function));
 	}
@@ -136,19 +128,11 @@ static void print_text(struct out *out, const struct profile *profile, const str
 				      distinct_name(functions, &functions->items[i]));
 	if (set->slow_ns)
 		out_printf(out, "\n%s call%s took %s or more%s\n", count_text(set->slow_count).text,
-			   set->slow_count == 1 ? "" : "s", duration_text(set->slow_ns).text,
+			   plural(set->slow_count), duration_text(set->slow_ns).text,
 			   set->slow_count > SLOW_CALLS_SHOWN ? "; the slowest:" : "");
 	for (size_t i = 0; i < MIN(set->slowest.count, SLOW_CALLS_SHOWN); i++)
 		print_slow_call(out, profile, set, &set->slowest.items[i]);
 	print_caveats(out, profile);
-}
-
-static void json_time(struct json *json, const char *key, bool known, uint64_t ns)
-{
-	if (known)
-		json_unsigned(json, key, ns);
-	else
-		json_null(json, key);
 }
 
 static void print_function_json(struct json *json, const struct traced_function *function)
@@ -159,8 +143,8 @@ static void print_function_json(struct json *json, const struct traced_function 
 	json_string(json, "module", function->module);
 	json_unsigned(json, "calls", function->calls);
 	json_unsigned(json, "timed_calls", function->durations.count);
-	json_time(json, "total_ns", has_times(function), function->total_ns);
-	json_time(json, "self_ns", has_times(function), function->self_ns);
+	json_optional(json, "total_ns", has_times(function), function->total_ns);
+	json_optional(json, "self_ns", has_times(function), function->self_ns);
 	print_histogram_json(json, &function->durations);
 	json_array(json, "callers");
 	array_for_each(caller, &function->callers) {

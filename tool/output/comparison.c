@@ -57,7 +57,7 @@ static void print_text(struct out *out, const struct comparison *comparison,
 	out_style(out, STYLE_BOLD);
 	if (changed)
 		out_printf(out, "%zu function%s changed by more than sampling noise\n", changed,
-			   changed == 1 ? "" : "s");
+			   plural(changed));
 	else
 		out_string(out, "No function changed by more than sampling noise\n");
 	out_style(out, STYLE_PLAIN);
@@ -90,7 +90,8 @@ void print_comparison(struct out *out, enum format format, const struct comparis
 	fill_table(&table, comparison, row_limit);
 	if (format == FORMAT_JSON) {
 		json_object(&json, NULL);
-		json_string(&json, "view", view_name(comparison->before.selection.view));
+		print_selection_json(&json, comparison->before.profile,
+				     &comparison->before.selection);
 		print_side_json(&json, "before", &comparison->before);
 		print_side_json(&json, "after", &comparison->after);
 		json_real(&json, "scale", comparison->scale);

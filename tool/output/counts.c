@@ -5,8 +5,6 @@
 
 #include "tool/output/table.h"
 
-#define PERCENT 100
-
 static const struct status_words {
 	const char *key, *missing_value;
 } status_words[] = {
@@ -60,7 +58,7 @@ static void print_separated_line(struct out *out, const struct counts *counts,
 				 const void *context)
 {
 	const char *separator = context;
-	bool is_time = !strcmp(line->unit, "ns");
+	bool is_time = count_line_is_time(line);
 	char owner[64] = "all";
 
 	if (counts->interval_end_ns)

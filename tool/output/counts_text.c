@@ -3,7 +3,6 @@
 #include "tool/base/text.h"
 #include "tool/output/counts.h"
 
-#define PERCENT 100
 #define VALUE_WIDTH 18
 #define METRIC_WIDTH 8
 #define MAX_NAME_WIDTH 48
@@ -11,11 +10,6 @@
 struct layout {
 	int name_width, unit_width, metric_unit_width;
 };
-
-static bool is_time(const struct count_line *line)
-{
-	return !strcmp(line->unit, "ns");
-}
 
 static void measure(struct layout *layout, const struct count_section *section)
 {
@@ -27,12 +21,6 @@ static void measure(struct layout *layout, const struct count_section *section)
 	}
 }
 
-static void print_padded(struct out *out, const char *text, int width)
-{
-	out_text(out, text);
-	out_spaces(out, MAX(width - text_width(text), 0));
-}
-
 static void print_value(struct out *out, const struct count_line *line)
 {
 	const uint64_t hundredths = 100;
@@ -41,10 +29,12 @@ static void print_value(struct out *out, const struct count_line *line)
 
 	if (!line->value.count) {
 		out_printf(out, "%*s", VALUE_WIDTH, missing_value_text(line->status));
-	} else if (line->scale == 1 && !is_time(line)) {
+	} else if (line->scale == 1 && !count_line_is_time(line)) {
 		out_printf(out, "%*s", VALUE_WIDTH, count_text(series_mean(&line->value)).text);
 	} else {
-		rounded = (uint64_t)(amount / (is_time(line) ? NS_PER_MS : 1) * hundredths + 0.5);
+		rounded = (uint64_t)(amount / (count_line_is_time(line) ? NS_PER_MS : 1) *
+					     hundredths +
+				     0.5);
 		out_printf(out, "%*s.%02u", VALUE_WIDTH - (int)strlen(".00"),
 			   count_text(rounded / hundredths).text, (unsigned)(rounded % hundredths));
 	}
@@ -59,7 +49,7 @@ static void print_owner(struct out *out, const struct counts *counts,
 		out_printf(out, "%10.3f  ", (double)counts->interval_end_ns / NS_PER_SECOND);
 	if (section->comm) {
 		out_printf(out, "%8d  ", section->tid);
-		print_padded(out, section->comm, COMM_WIDTH);
+		out_padded(out, section->comm, COMM_WIDTH);
 	} else if (section->cpu >= 0) {
 		out_printf(out, "  CPU%-4d", section->cpu);
 	}
@@ -78,15 +68,15 @@ static void print_line(struct out *out, const struct counts *counts,
 	const struct layout *layout = context;
 	bool is_scaled = line->status == PERCH_COUNT_SCALED;
 	bool has_tail = is_scaled || line->value.count > 1;
-	const char *unit = is_time(line) ? "ms" : line->unit;
+	const char *unit = count_line_is_time(line) ? "ms" : line->unit;
 
 	print_owner(out, counts, section);
 	out_style(out, line->value.count ? STYLE_BOLD : STYLE_DIM);
 	print_value(out, line);
 	out_style(out, STYLE_PLAIN);
 	out_char(out, ' ');
-	print_padded(out, line->value.count ? unit : "", layout->unit_width + 1);
-	print_padded(out, line->name, line->metric.unit || has_tail ? layout->name_width : 0);
+	out_padded(out, line->value.count ? unit : "", layout->unit_width + 1);
+	out_padded(out, line->name, line->metric.unit || has_tail ? layout->name_width : 0);
 	if (line->metric.unit)
 		out_printf(out, "  # %*.3f %-*s", METRIC_WIDTH, line->metric.value,
 			   has_tail ? layout->metric_unit_width : 0, line->metric.unit);

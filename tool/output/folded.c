@@ -1,6 +1,7 @@
 #include "tool/output/folded.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/base/text.h"
 
 /* A line is a list of words, each a name as it is printed. Equal lines add up. */
@@ -21,7 +22,7 @@ static uint32_t word_for(struct folder *folder, const char *name, const char *su
 		*next = ':';
 	buffer_add_string(&folder->scratch, suffix);
 	must(!folder->scratch.failed);
-	return must(intern(&folder->words, folder->scratch.bytes, folder->scratch.size) + 1) - 1;
+	return must_intern(&folder->words, folder->scratch.bytes, folder->scratch.size);
 }
 
 static uint32_t function_word(struct folder *folder, uint32_t id)
@@ -60,10 +61,8 @@ static void fold_entry(struct folder *folder, const struct entry_key *key, uint6
 		add_word(folder, function_word(folder, *function));
 	if (key->state != STATE_RUNNING)
 		add_word(folder, word_for(folder, state_frame_name(key->state), ""));
-	line = must(intern(&folder->lines, folder->line.items,
-			   folder->line.count * sizeof(uint32_t)) +
-		    1) -
-	       1;
+	line = must_intern(&folder->lines, folder->line.items,
+			   folder->line.count * sizeof(uint32_t));
 	must(array_extend(&folder->weights, (size_t)line + 1));
 	folder->weights.items[line] += weight;
 }

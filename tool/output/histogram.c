@@ -44,23 +44,15 @@ void print_histogram_text(struct out *out, const struct histogram *histogram, in
 	}
 }
 
-static void print_duration(struct json *json, const char *key, bool known, uint64_t ns)
-{
-	if (known)
-		json_unsigned(json, key, ns);
-	else
-		json_null(json, key);
-}
-
 void print_histogram_json(struct json *json, const struct histogram *histogram)
 {
 	struct histogram_bar bars[HISTOGRAM_MAX_BARS];
 	size_t count = histogram_bars(histogram, bars);
 
-	print_duration(json, "min_ns", histogram->count, histogram->min_ns);
+	json_optional(json, "min_ns", histogram->count, histogram->min_ns);
 	for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-		print_duration(json, percentiles[i].key, histogram->count,
-			       histogram_percentile(histogram, percentiles[i].fraction));
+		json_optional(json, percentiles[i].key, histogram->count,
+			      histogram_percentile(histogram, percentiles[i].fraction));
 	json_array(json, "histogram");
 	for (size_t i = 0; i < count; i++) {
 		json_object(json, NULL);

@@ -208,10 +208,7 @@ void print_info_text(struct out *out, const struct info *info)
 
 static void json_known(struct json *json, const char *key, uint64_t value)
 {
-	if (value)
-		json_unsigned(json, key, value);
-	else
-		json_null(json, key);
+	json_optional(json, key, value, value);
 }
 
 static void print_event_json(struct json *json, const struct perch_event *event,

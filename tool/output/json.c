@@ -121,6 +121,14 @@ void json_signed(struct json *json, const char *key, int64_t value)
 	end_value(json);
 }
 
+void json_optional(struct json *json, const char *key, bool known, uint64_t value)
+{
+	if (known)
+		json_unsigned(json, key, value);
+	else
+		json_null(json, key);
+}
+
 void json_real(struct json *json, const char *key, double value)
 {
 	if (!isfinite(value)) {

@@ -4,8 +4,7 @@
 
 #include "tool/output/out.h"
 
-/* Start with {.out = out}. A key is NULL inside an array and at the top, where a line ends each
- * value. */
+/* Start with {.out = out}. A key is NULL in an array, and at the top: a value a line. */
 struct json {
 	struct out *out;
 	int depth;
@@ -20,6 +19,7 @@ void json_end_array(struct json *json);
 void json_string(struct json *json, const char *key, const char *text); /* NULL is null */
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
+void json_optional(struct json *json, const char *key, bool known, uint64_t value); /* or null */
 void json_real(struct json *json, const char *key, double value); /* null unless finite */
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);

@@ -37,24 +37,19 @@ static struct lock_choice choose(const struct profile *profile, bool with_idle, 
 	return choice;
 }
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
 static struct table tabulate(const struct lock_choice *choice)
 {
 	static const double fractions[] = {0.5, 0.9, 0.99, 1};
 	struct table table = {0};
 
-	table_column(&table, "wait_ns", "WAITED", COLUMN_DURATION);
-	table_column(&table, "waits", "WAITS", COLUMN_COUNT);
-	table_column(&table, "p50_ns", "MEDIAN", COLUMN_DURATION);
+	table_column(&table, "wait_ns", "Waited", COLUMN_DURATION);
+	table_column(&table, "waits", "Waits", COLUMN_COUNT);
+	table_column(&table, "p50_ns", "Median", COLUMN_DURATION);
 	table_column(&table, "p90_ns", NULL, COLUMN_DURATION);
 	table_column(&table, "p99_ns", "99%", COLUMN_DURATION);
-	table_column(&table, "max_ns", "LONGEST", COLUMN_DURATION);
-	table_column(&table, "kind", "KIND", COLUMN_TEXT);
-	table_column(&table, "name", "LOCK", COLUMN_TEXT);
+	table_column(&table, "max_ns", "Longest", COLUMN_DURATION);
+	table_column(&table, "kind", "Kind", COLUMN_TEXT);
+	table_column(&table, "name", "Lock", COLUMN_TEXT);
 	table_column(&table, "pid", NULL, COLUMN_ID);
 	table_column(&table, "address", NULL, COLUMN_ADDRESS);
 	array_for_each(item, &choice->shown) {
@@ -67,17 +62,9 @@ static struct table tabulate(const struct lock_choice *choice)
 		table_text(&table, lock_kind_name(lock->kind));
 		table_text(&table, lock->name);
 		table_integer(&table, (uint64_t)lock->pid);
-		if (lock->address)
-			table_integer(&table, lock->address);
-		else
-			table_unknown(&table);
+		table_optional(&table, lock->address, lock->address);
 	}
 	return table;
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static void print_share_text(struct out *out, const struct profile *profile,
@@ -86,7 +73,7 @@ static void print_share_text(struct out *out, const struct profile *profile,
 {
 	out_spaces(out, 2 * INDENT);
 	out_style(out, STYLE_HOT);
-	out_string(out, percent_text(share(part->wait_ns, lock->waits.total_ns)).text);
+	out_string(out, percent_text(share_of(part->wait_ns, lock->waits.total_ns)).text);
 	out_style(out, STYLE_PLAIN);
 	out_printf(out, "  %s, %s %s%s", duration_text(part->wait_ns).text,
 		   count_text(part->count).text, noun, plural(part->count));
@@ -108,7 +95,7 @@ static void print_meanwhile_text(struct out *out, const struct profile *profile,
 
 	for (size_t i = 0; i < MIN(blame->meanwhile.count, TEXT_STACKS); i++) {
 		const struct lock_activity *activity = &blame->meanwhile.items[i];
-		double part = share(activity->wait_ns, blame->release.wait_ns);
+		double part = share_of(activity->wait_ns, blame->release.wait_ns);
 
 		if (i && part < MEANWHILE_SHARE)
 			break;
@@ -123,8 +110,8 @@ static void print_meanwhile_text(struct out *out, const struct profile *profile,
 
 static bool is_worth_showing(const struct lock *lock, size_t place, const struct lock_share *part)
 {
-	return !place ||
-	       (place < TEXT_STACKS && share(part->wait_ns, lock->waits.total_ns) >= STACK_SHARE);
+	return !place || (place < TEXT_STACKS &&
+			  share_of(part->wait_ns, lock->waits.total_ns) >= STACK_SHARE);
 }
 
 static void print_blame_text(struct out *out, const struct profile *profile,
@@ -141,9 +128,9 @@ static void print_blame_text(struct out *out, const struct profile *profile,
 		print_share_text(out, profile, lock, &blame->release, "release");
 		print_meanwhile_text(out, profile, blame);
 	}
-	if (share(lock->unblamed_ns, lock->waits.total_ns) >= STACK_SHARE)
+	if (share_of(lock->unblamed_ns, lock->waits.total_ns) >= STACK_SHARE)
 		out_printf(out, "%*s%s  %s that no release was seen to end\n", 2 * INDENT, "",
-			   percent_text(share(lock->unblamed_ns, lock->waits.total_ns)).text,
+			   percent_text(share_of(lock->unblamed_ns, lock->waits.total_ns)).text,
 			   duration_text(lock->unblamed_ns).text);
 }
 
@@ -203,7 +190,7 @@ static void print_text(struct out *out, const struct profile *profile,
 
 		if (every_detail || !i ||
 		    (i < TEXT_DETAILS &&
-		     share(lock->waits.total_ns, choice->total_ns) >= DETAIL_SHARE))
+		     share_of(lock->waits.total_ns, choice->total_ns) >= DETAIL_SHARE))
 			print_lock_text(out, profile, lock);
 	}
 	table_free(&table);

@@ -1,8 +1,6 @@
 #include "tool/output/log.h"
 
-#include "tool/base/text.h"
-
-#define COMM_COLUMNS 16
+#define COMM_COLUMNS 15
 
 void print_log_prefix(struct out *out, const struct profile *profile, uint64_t elapsed_ns,
 		      uint32_t thread)
@@ -12,7 +10,7 @@ void print_log_prefix(struct out *out, const struct profile *profile, uint64_t e
 	out_style(out, STYLE_DIM);
 	out_printf(out, "%11.6f %7d ", (double)elapsed_ns / NS_PER_SECOND,
 		   profile->threads.items[thread].tid);
-	out_text(out, comm);
-	out_spaces(out, MAX(COMM_COLUMNS - text_width(comm), 1));
+	out_padded(out, comm, COMM_COLUMNS);
+	out_char(out, ' ');
 	out_style(out, STYLE_PLAIN);
 }

@@ -16,6 +16,8 @@
 #include "tool/base/text.h"
 
 #define BUFFER_SIZE (128 * 1024)
+#define HOT_SHARE 0.05
+#define WARM_SHARE 0.005
 
 static bool is_recording(const char *path)
 {
@@ -173,6 +175,12 @@ void out_text(struct out *out, const char *text)
 	}
 }
 
+void out_padded(struct out *out, const char *text, int width)
+{
+	out_text(out, text);
+	out_spaces(out, width - text_width(text));
+}
+
 void out_spaces(struct out *out, int count)
 {
 	static const char spaces[] = "                                ";
@@ -234,4 +242,9 @@ void out_style(struct out *out, enum style style)
 
 	if (out->colour)
 		out_string(out, codes[style]);
+}
+
+enum style share_style(double share)
+{
+	return share >= HOT_SHARE ? STYLE_HOT : share >= WARM_SHARE ? STYLE_WARM : STYLE_PLAIN;
 }

@@ -1,5 +1,4 @@
-/* Buffered output. Whatever text came from a recording goes through out_text() or a quoting writer.
- */
+/* Buffered output. Text from a recording goes through out_text(), or a writer that quotes. */
 #ifndef TOOL_OUTPUT_OUT_H
 #define TOOL_OUTPUT_OUT_H
 
@@ -50,6 +49,8 @@ static inline void out_string(struct out *out, const char *trusted)
 /* Untrusted text: control characters and bytes that are not UTF-8 become \xNN. */
 void out_text(struct out *out, const char *text);
 
+/* The same, then spaces up to `width` columns. */
+void out_padded(struct out *out, const char *text, int width);
 void out_spaces(struct out *out, int count);
 
 /* Right-aligned in `width` columns, which may be 0. Hex has no prefix. */
@@ -62,5 +63,8 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_HOT, STYLE_WARM, STYLE_GO
 
 /* Does nothing unless out->colour. */
 void out_style(struct out *out, enum style style);
+
+/* How hot a share of the samples looks. */
+enum style share_style(double share);
 
 #endif

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/base/text.h"
 
 /* The field numbers of profile.proto. */
@@ -103,7 +104,7 @@ static uint32_t string_index(struct exporter *exporter, const char *text)
 	uint32_t index;
 
 	text = text ?: "";
-	index = must(intern(&exporter->strings, text, strlen(text)) + 1) - 1;
+	index = must_intern(&exporter->strings, text, strlen(text));
 	if (index == known) {
 		text_escape(&exporter->escaped, text);
 		put_nested(&exporter->top, PROFILE_STRING, &exporter->escaped);
@@ -123,7 +124,7 @@ static uint32_t function_id(struct exporter *exporter, const char *name, const c
 {
 	uint32_t key[] = {string_index(exporter, name), string_index(exporter, file)};
 	size_t known = interner_count(&exporter->functions);
-	uint32_t id = must(intern(&exporter->functions, key, sizeof(key)) + 1);
+	uint32_t id = must_intern(&exporter->functions, key, sizeof(key)) + 1;
 
 	/* With no system name, pprof leaves the name as it is. */
 	if (id > known) {

@@ -53,10 +53,7 @@ static void add_key_columns(struct report *report, enum sort_key key)
 
 static void add_id(struct table *table, int id)
 {
-	if (id < 0)
-		table_unknown(table);
-	else
-		table_integer(table, (uint64_t)id);
+	table_optional(table, id >= 0, (uint64_t)id);
 }
 
 static void add_line(struct table *table, const struct frame *frame)
@@ -185,8 +182,7 @@ static void print_amount(struct out *out, const struct report *report)
 			   report->selection->view == VIEW_WALL ? "wall-clock" : "off-CPU");
 		return;
 	}
-	out_printf(out, "%s sample%s", count_text(coverage->weight).text,
-		   coverage->weight == 1 ? "" : "s");
+	out_printf(out, "%s sample%s", count_text(coverage->weight).text, plural(coverage->weight));
 	if (!event || strcmp(event, "samples") == 0)
 		return;
 	out_string(out, " of ");
@@ -232,8 +228,7 @@ static void print_header(struct out *out, const struct report *report)
 	if (coverage->weight) {
 		out_printf(
 			out, "%s of stacks are complete",
-			percent_text((double)coverage->complete_weight / (double)coverage->weight)
-				.text);
+			percent_text(share_of(coverage->complete_weight, coverage->weight)).text);
 		if (coverage->complete_weight < coverage->weight)
 			out_printf(out, "; main reason for the rest: %s",
 				   perch_stack_end_text(coverage->main_reason));
@@ -273,9 +268,7 @@ static void print_json(struct out *out, const struct report *report)
 	struct json json = {out};
 
 	json_object(&json, NULL);
-	json_string(&json, "view", view_name(report->selection->view));
-	json_string(&json, "event", selected_event_name(report->profile, report->selection));
-	json_string(&json, "unit", report->selection->view == VIEW_CPU ? "samples" : "ns");
+	print_selection_json(&json, report->profile, report->selection);
 	json_unsigned(&json, "duration_ns", report->profile->end_ns - report->profile->start_ns);
 	json_object(&json, "stacks");
 	json_unsigned(&json, "total", coverage->weight);

@@ -11,9 +11,9 @@ static void print_start(struct json *json, const struct script *script,
 		json_string(json, "comm",
 			    record->thread ? perch_thread_comm(record->thread) : NULL);
 	if (fields & SHOW(PID))
-		json_signed(json, "pid", record->pid);
+		json_optional(json, "pid", record->pid >= 0, (uint64_t)record->pid);
 	if (fields & SHOW(TID))
-		json_signed(json, "tid", record->tid);
+		json_optional(json, "tid", record->tid >= 0, (uint64_t)record->tid);
 	if (fields & SHOW(CPU) && record->cpu >= 0)
 		json_signed(json, "cpu", record->cpu);
 	if (fields & SHOW(TIME))

@@ -128,10 +128,8 @@ static void put_number(struct stint_printer *printer, const char *key, bool know
 		out_char(printer->json->out, ',');
 		if (known)
 			out_decimal(printer->json->out, value, 0);
-	} else if (known) {
-		json_unsigned(printer->json, key, value);
 	} else {
-		json_null(printer->json, key);
+		json_optional(printer->json, key, known, value);
 	}
 }
 
@@ -176,9 +174,9 @@ void begin_stints(struct stint_printer *printer)
 				"waker_tid,waker_comm\n");
 	} else {
 		out_style(out, STYLE_BOLD);
-		out_printf(out, "%14s%*s  %-*s%12s%12s%12s  %-*s WOKEN BY", "LEFT AT", CPU_WIDTH,
-			   "CPU", THREAD_WIDTH, "THREAD", "RAN ms", "AWAY ms", "DELAY ms",
-			   REASON_WIDTH, "WHY IT LEFT");
+		out_printf(out, "%14s%*s  %-*s%12s%12s%12s  %-*s Woken by", "Left at", CPU_WIDTH,
+			   "CPU", THREAD_WIDTH, "Thread", "Ran ms", "Away ms", "Delay ms",
+			   REASON_WIDTH, "Why it left");
 		out_style(out, STYLE_PLAIN);
 		out_char(out, '\n');
 	}

@@ -1,5 +1,7 @@
 #include "tool/output/summary.h"
 
+#include <unistd.h>
+
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 #include "tool/model/runtime.h"
@@ -25,6 +27,15 @@ static string_list list_caveats(const struct profile *profile, struct arena *are
 	return caveats;
 }
 
+void print_note(struct out *out, const char *text)
+{
+	out_style(out, STYLE_WARM);
+	out_string(out, "note: ");
+	out_style(out, STYLE_PLAIN);
+	out_text(out, text);
+	out_char(out, '\n');
+}
+
 /* With no `out`, as warnings. */
 static void show_caveats(struct out *out, const struct profile *profile)
 {
@@ -32,15 +43,10 @@ static void show_caveats(struct out *out, const struct profile *profile)
 	string_list caveats = list_caveats(profile, &arena);
 
 	array_for_each(caveat, &caveats) {
-		if (!out) {
+		if (out)
+			print_note(out, *caveat);
+		else
 			warn_user("%s", *caveat);
-			continue;
-		}
-		out_style(out, STYLE_WARM);
-		out_string(out, "note: ");
-		out_style(out, STYLE_PLAIN);
-		out_text(out, *caveat);
-		out_char(out, '\n');
 	}
 	array_free(&caveats);
 	arena_free(&arena);
@@ -54,7 +60,7 @@ void warn_caveats(const struct profile *profile)
 /* Damage is told on stderr too, where scripts look for it, unless the user is reading both. */
 static void warn_of_trouble(const struct out *out, const struct profile *profile)
 {
-	if (out->terminal || out->fd == 2)
+	if (out->terminal || out->fd == STDERR_FILENO)
 		return;
 	array_for_each(note, &profile->notes)
 		if (note->kind == PERCH_NOTE_WARNING)
@@ -67,22 +73,44 @@ void print_caveats(struct out *out, const struct profile *profile)
 	warn_of_trouble(out, profile);
 }
 
-void print_caveats_json(struct json *json, const struct profile *profile)
+static void print_note_json(struct json *json, struct note note)
 {
 	static const char *const kinds[] = {"fact", "degraded", "warning"};
 
+	json_object(json, NULL);
+	json_string(json, "kind", kinds[MIN(note.kind, PERCH_NOTE_WARNING)]);
+	json_string(json, "key", note.key);
+	json_string(json, "text", note.text);
+	json_end_object(json);
+}
+
+void print_caveats_json_with(struct json *json, const struct profile *profile, const char *key,
+			     const string_list *texts)
+{
 	json_unsigned(json, "lost", profile->lost);
 	json_unsigned(json, "throttles", profile->throttles);
 	json_array(json, "notes");
-	array_for_each(note, &profile->notes) {
-		json_object(json, NULL);
-		json_string(json, "kind", kinds[MIN(note->kind, PERCH_NOTE_WARNING)]);
-		json_string(json, "key", note->key);
-		json_string(json, "text", note->text);
-		json_end_object(json);
-	}
+	array_for_each(note, &profile->notes)
+		print_note_json(json, *note);
+	array_for_each(text, texts)
+		print_note_json(json, (struct note){PERCH_NOTE_DEGRADED, key, *text});
 	json_end_array(json);
 	warn_of_trouble(json->out, profile);
+}
+
+void print_caveats_json(struct json *json, const struct profile *profile)
+{
+	static const string_list none;
+
+	print_caveats_json_with(json, profile, NULL, &none);
+}
+
+void print_selection_json(struct json *json, const struct profile *profile,
+			  const struct selection *selection)
+{
+	json_string(json, "view", view_name(selection->view));
+	json_string(json, "event", selected_event_name(profile, selection));
+	json_string(json, "unit", selection->view == VIEW_CPU ? "samples" : "ns");
 }
 
 void print_stack_json(struct json *json, const char *key, const struct profile *profile,

@@ -13,13 +13,21 @@ void warn_caveats(const struct profile *profile);
 
 /* The members "lost", "throttles" and "notes". */
 void print_caveats_json(struct json *json, const struct profile *profile);
+/* The same, with more degradations among the notes, all under one key. */
+void print_caveats_json_with(struct json *json, const struct profile *profile, const char *key,
+			     const string_list *texts);
+/* One more line like those of print_caveats(). */
+void print_note(struct out *out, const char *text);
+
+/* The members "view", "event" and "unit". */
+void print_selection_json(struct json *json, const struct profile *profile,
+			  const struct selection *selection);
 
 /* A list of function names, outermost first. */
 void print_stack_json(struct json *json, const char *key, const struct profile *profile,
 		      uint32_t stack);
 
-/* A line for each frame, innermost first, with its source line; at most `limit` unless that is 0.
- */
+/* A line for each frame, innermost first, with its source line. A `limit` of 0 is none. */
 void print_stack_text(struct out *out, const struct profile *profile, uint32_t stack, int indent,
 		      size_t limit);
 

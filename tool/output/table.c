@@ -20,7 +20,7 @@ static struct short_text exact_text(const struct cell *cell, enum column_type ty
 {
 	struct short_text result;
 
-	if (type == COLUMN_SHARE || type == COLUMN_REAL)
+	if (type == COLUMN_SHARE)
 		snprintf(result.text, sizeof(result.text), "%.6g", cell->real);
 	else
 		snprintf(result.text, sizeof(result.text),
@@ -47,9 +47,6 @@ static const char *readable_text(const struct cell *cell, enum column_type type,
 		break;
 	case COLUMN_SHARE:
 		*room = percent_text(cell->real);
-		break;
-	case COLUMN_REAL:
-		snprintf(room->text, sizeof(room->text), "%.2f", cell->real);
 		break;
 	default:
 		*room = exact_text(cell, type);
@@ -173,7 +170,7 @@ static void print_json_cell(struct json *json, const struct column *column, cons
 		json_signed(json, column->key, (int64_t)cell->integer);
 	else if (column->type == COLUMN_ADDRESS)
 		json_address(json, column->key, cell->integer);
-	else if (column->type == COLUMN_SHARE || column->type == COLUMN_REAL)
+	else if (column->type == COLUMN_SHARE)
 		json_real(json, column->key, cell->real);
 	else
 		json_unsigned(json, column->key, cell->integer);

@@ -200,8 +200,7 @@ void print_trace_events(struct out *out, const struct profile *profile,
 	array_for_each(interval, &profile->intervals)
 		put_interval(&tracer, interval);
 	array_for_each(wakeup, &profile->wakeups) {
-		if (wakeup->waker == NO_ID)
-			continue;
+
 		put_arrow_end(&tracer, "s", wakeup->waker, wakeup);
 		put_arrow_end(&tracer, "f", wakeup->woken, wakeup);
 	}

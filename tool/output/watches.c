@@ -68,7 +68,7 @@ static void print_text(struct out *out, const struct profile *profile,
 		out_string(out, " (");
 		if (watchpoint->access != ACCESS_EXECUTE)
 			out_printf(out, "%" PRIu64 " byte%s ", watchpoint->size,
-				   watchpoint->size == 1 ? "" : "s");
+				   plural(watchpoint->size));
 		out_printf(out, "at %#" PRIx64 ")\n", watchpoint->address);
 		array_for_each(site, sites)
 			if (site->watchpoint == i)
@@ -85,10 +85,7 @@ static void print_site_json(struct json *json, const struct profile *profile,
 	json_string(json, "symbol", function_name(profile, site->function));
 	json_string(json, "module", module_name(profile, site->function));
 	json_string(json, "file", site->frame.file);
-	if (site->frame.file)
-		json_unsigned(json, "line", site->frame.line);
-	else
-		json_null(json, "line");
+	json_optional(json, "line", site->frame.file, site->frame.line);
 	json_unsigned(json, "hits", site->hits);
 	json_array(json, "stacks");
 	array_for_each(stack, &site->stacks) {
@@ -144,10 +141,7 @@ static void print_csv(struct out *out, const struct profile *profile, const watc
 		table_text(&table, function_name(profile, site->function));
 		table_text(&table, module_name(profile, site->function));
 		table_text(&table, site->frame.file);
-		if (site->frame.file)
-			table_integer(&table, site->frame.line);
-		else
-			table_unknown(&table);
+		table_optional(&table, site->frame.file, site->frame.line);
 		table_integer(&table, site->hits);
 	}
 	print_table_csv(out, &table);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/interner.h"
+#include "common/prefix.h"
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 
@@ -38,7 +39,7 @@ static struct interner find_kernel_functions(const char *pattern)
 
 	while (file && fscanf(file, "%*s %c %511s%*[^\n]", &type, name) == 2)
 		if (strchr("tTwW", type) && fnmatch(pattern, name, 0) == 0 && !is_fragment(name) &&
-		    strncmp(name, "__pfx_", strlen("__pfx_")) != 0)
+		    !has_prefix(name, "__pfx_"))
 			must(intern_string(&names, name));
 	if (file)
 		fclose(file);
@@ -94,12 +95,8 @@ static _Noreturn void die_untraceable(const struct image *image, struct scoped_n
 
 static void drop_fragments(match_list *matches)
 {
-	size_t kept = 0;
-
-	array_for_each(match, matches)
-		if (!is_fragment(match->symbol->linkage_name) && match->symbol->offset)
-			matches->items[kept++] = *match;
-	matches->count = kept;
+	array_keep_if(match, matches,
+		      !is_fragment(match->symbol->linkage_name) && match->symbol->offset);
 }
 
 static bool has_user_function(const struct function_choice *choice, const struct match *match)

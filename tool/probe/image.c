@@ -197,13 +197,9 @@ void image_file_find(struct image_file *file, const char *pattern, unsigned kind
 
 static void keep_from_source(match_list *matches, const char *source)
 {
-	size_t kept = 0;
-
-	array_for_each(match, matches)
-		if (match->symbol->file &&
-		    strcmp(basename(match->symbol->file), basename(source)) == 0)
-			matches->items[kept++] = *match;
-	matches->count = kept;
+	array_keep_if(match, matches,
+		      match->symbol->file &&
+			      strcmp(basename(match->symbol->file), basename(source)) == 0);
 }
 
 static void find_among(const struct image *image, bool programs, struct scoped_name name,

@@ -14,9 +14,7 @@ static void add_source(struct sheet *sheet, const struct annotation *annotation)
 	const char *file = NULL;
 
 	array_for_each(line, &annotation->lines) {
-		bool is_own = line->file == annotation->lines.items[0].file;
-
-		if (!line->total && !(is_own && line->text))
+		if (!annotation_shows(annotation, line))
 			continue;
 		if (line->file != file)
 			add_heading(sheet, line->file);

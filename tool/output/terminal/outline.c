@@ -1,6 +1,7 @@
 #include "tool/output/terminal/outline.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 /* In place of the key of a line above. The two directions come first. */
 #define ROOT_KEY(direction) (NO_ID - (uint32_t)(direction))
@@ -13,12 +14,16 @@ static uint32_t key_of(struct outline *outline, uint32_t parent_key, uint32_t fu
 
 	if (function < outline->profile->functions.count)
 		identity = function_identity(outline->profile, function);
-	key = intern(&outline->keys, (uintptr_t[]){parent_key, (uintptr_t)identity.name, (uintptr_t)identity.module_name, identity.inlined}, 4 * sizeof(uintptr_t));
-	must(key != INTERN_FAILED && array_extend(&outline->open, (size_t)key + 1));
+	key = must_intern(&outline->keys,
+			  (uintptr_t[]){parent_key, (uintptr_t)identity.name,
+					(uintptr_t)identity.module_name, identity.inlined},
+			  4 * sizeof(uintptr_t));
+	must(array_extend(&outline->open, (size_t)key + 1));
 	return key;
 }
 
-static struct tree *tree_for(struct outline *outline, uint32_t key, enum tree_direction direction, uint32_t function)
+static struct tree *tree_for(struct outline *outline, uint32_t key, enum tree_direction direction,
+			     uint32_t function)
 {
 	struct tree *tree = map_get(&outline->trees, key);
 
@@ -55,17 +60,18 @@ static void add_tree(struct outline *outline, struct tree *tree, uint32_t root_k
 		uint32_t key = key_of(outline, visit.parent_key, node->function);
 
 		tree_expand(tree, node);
-		must(array_push(&outline->lines, (struct outline_line){
-			.key = key,
-			.function = node->function,
-			.name = tree_node_name(outline->profile, node),
-			.depth = visit.depth,
-			.self = node->self,
-			.total = node->total,
-			.has_self = has_self && node->self,
-			.can_open = node->child_count,
-			.is_open = outline->open.items[key],
-		}));
+		must(array_push(&outline->lines,
+				(struct outline_line){
+					.key = key,
+					.function = node->function,
+					.name = tree_node_name(outline->profile, node),
+					.depth = visit.depth,
+					.self = node->self,
+					.total = node->total,
+					.has_self = has_self && node->self,
+					.can_open = node->child_count,
+					.is_open = outline->open.items[key],
+				}));
 		if (outline->open.items[key])
 			plan_children(&visits, node, key, visit.depth + 1);
 	}
@@ -75,7 +81,11 @@ static void add_tree(struct outline *outline, struct tree *tree, uint32_t root_k
 static void add_function(struct outline *outline, const struct rank *rank)
 {
 	const struct profile *profile = outline->profile;
-	struct outline_line line = {.function = NO_ID, .name = "[unknown]", .self = rank->self, .total = rank->total, .has_self = true};
+	struct outline_line line = {.function = NO_ID,
+				    .name = "[unknown]",
+				    .self = rank->self,
+				    .total = rank->total,
+				    .has_self = true};
 	const char *module = "";
 
 	if (rank->site != NO_ID) {
@@ -90,7 +100,8 @@ static void add_function(struct outline *outline, const struct rank *rank)
 	line.is_open = outline->open.items[line.key];
 	must(array_push(&outline->lines, line));
 	if (line.is_open)
-		add_tree(outline, tree_for(outline, line.key, outline->direction, line.function), line.key, 1);
+		add_tree(outline, tree_for(outline, line.key, outline->direction, line.function),
+			 line.key, 1);
 }
 
 void outline_reweigh(struct outline *outline)
@@ -106,14 +117,16 @@ void outline_build(struct outline *outline)
 {
 	if (!outline->is_weighed) {
 		outline->coverage = selection_coverage(outline->profile, &outline->selection);
-		outline->ranks = rank_profile(outline->profile, &outline->selection, 1U << SORT_SYMBOL);
+		outline->ranks =
+			rank_profile(outline->profile, &outline->selection, 1U << SORT_SYMBOL);
 		if (outline->by_total)
 			sort_ranking_by_total(&outline->ranks);
 		outline->is_weighed = true;
 	}
 	outline->lines.count = 0;
 	if (outline->from_roots) {
-		add_tree(outline, tree_for(outline, WHOLE_TREE_KEY, TREE_CALLEES, NO_ID), WHOLE_TREE_KEY, 0);
+		add_tree(outline, tree_for(outline, WHOLE_TREE_KEY, TREE_CALLEES, NO_ID),
+			 WHOLE_TREE_KEY, 0);
 		return;
 	}
 	array_for_each(rank, &outline->ranks)

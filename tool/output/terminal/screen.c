@@ -16,8 +16,6 @@
 #include "tool/base/text.h"
 
 #define ESCAPE_DELAY_MS 50
-#define HOT_SHARE 0.05
-#define WARM_SHARE 0.005
 #define CONTROL(letter) ((letter)&0x1f)
 
 /* There is one terminal, and signal handlers must reach it. */
@@ -70,7 +68,8 @@ bool screen_is_usable(const char **reason)
 	else if (!read_capabilities())
 		*reason = "TERM names no known terminal that can move its cursor";
 	else if (!(terminal.output = copy_stream(STDOUT_FILENO, "w")) ||
-		 !(terminal.input = isatty(STDIN_FILENO) ? copy_stream(STDIN_FILENO, "r") : fopen("/dev/tty", "re")))
+		 !(terminal.input = isatty(STDIN_FILENO) ? copy_stream(STDIN_FILENO, "r")
+							 : fopen("/dev/tty", "re")))
 		*reason = "the keyboard cannot be opened";
 	else
 		return true;
@@ -90,7 +89,9 @@ static void on_fatal_signal(int number)
 /* Before curses starts, which would turn some of them into an exit status of 1. */
 static void catch_fatal_signals(void)
 {
-	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+	static const int numbers[] = {SIGHUP,  SIGINT,	SIGQUIT, SIGILL,  SIGABRT,
+				      SIGBUS,  SIGFPE,	SIGSEGV, SIGPIPE, SIGALRM,
+				      SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 	struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND}, old;
 
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -102,7 +103,8 @@ static void choose_colours(void)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
-	terminal.has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+	terminal.has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+			      use_default_colors() == OK;
 	if (!terminal.has_colour)
 		return;
 	init_pair(STYLE_HOT, COLOR_RED, -1);
@@ -153,12 +155,12 @@ int screen_columns(void)
 static int translate_key(int key)
 {
 	static const int translations[][2] = {
-		{KEY_UP, PRESS_UP},	      {KEY_DOWN, PRESS_DOWN},
-		{KEY_LEFT, PRESS_LEFT},	      {KEY_RIGHT, PRESS_RIGHT},
-		{KEY_PPAGE, PRESS_PAGE_UP},   {KEY_NPAGE, PRESS_PAGE_DOWN},
-		{KEY_HOME, PRESS_HOME},	      {KEY_END, PRESS_END},
-		{KEY_ENTER, PRESS_ENTER},     {KEY_BACKSPACE, PRESS_BACKSPACE},
-		{'\b', PRESS_BACKSPACE},      {ERR, PRESS_NOTHING},
+		{KEY_UP, PRESS_UP},	    {KEY_DOWN, PRESS_DOWN},
+		{KEY_LEFT, PRESS_LEFT},	    {KEY_RIGHT, PRESS_RIGHT},
+		{KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN},
+		{KEY_HOME, PRESS_HOME},	    {KEY_END, PRESS_END},
+		{KEY_ENTER, PRESS_ENTER},   {KEY_BACKSPACE, PRESS_BACKSPACE},
+		{'\b', PRESS_BACKSPACE},    {ERR, PRESS_NOTHING},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(translations); i++)
@@ -260,9 +262,4 @@ void screen_show(void)
 {
 	attrset(A_NORMAL);
 	refresh();
-}
-
-enum style share_style(double share)
-{
-	return share >= HOT_SHARE ? STYLE_HOT : share >= WARM_SHARE ? STYLE_WARM : STYLE_PLAIN;
 }

@@ -47,7 +47,4 @@ void screen_field(enum style style, int width, const char *text);
 
 void screen_show(void);
 
-/* How a share of the whole stands out. */
-enum style share_style(double share);
-
 #endif

@@ -22,7 +22,9 @@ static int name_width(void)
 {
 	int columns = screen_columns();
 
-	return MAX(columns - NUMBERS_WIDTH - MARK_WIDTH - (columns >= NARROWEST_WITH_MODULES ? MODULE_WIDTH : 0), 1);
+	return MAX(columns - NUMBERS_WIDTH - MARK_WIDTH -
+			   (columns >= NARROWEST_WITH_MODULES ? MODULE_WIDTH : 0),
+		   1);
 }
 
 static void put_fact(enum style style, const char *first, const char *second)
@@ -42,7 +44,8 @@ static void draw_title(const struct browser *browser)
 	screen_row(TITLE_ROW, true);
 	put_fact(STYLE_BOLD, "perch", "");
 	put_fact(STYLE_PLAIN, event ?: view_name(selection->view), event ? "" : " view");
-	put_fact(STYLE_PLAIN, weight_text(selection, outline->coverage.weight).text, selection->view == VIEW_CPU ? " samples" : "");
+	put_fact(STYLE_PLAIN, weight_text(selection, outline->coverage.weight).text,
+		 selection->view == VIEW_CPU ? " samples" : "");
 	if (browser->live_state)
 		put_fact(STYLE_PLAIN, browser->live_state, "");
 	if (selection->thread != NO_ID) {
@@ -66,15 +69,18 @@ static void draw_quality(const struct outline *outline)
 		notes += note->kind != PERCH_NOTE_FACT;
 	screen_row(QUALITY_ROW, false);
 	if (coverage->weight)
-		put_fact(STYLE_DIM, percent_text((double)coverage->complete_weight / (double)coverage->weight).text, " complete stacks");
+		put_fact(STYLE_DIM,
+			 percent_text(share_of(coverage->complete_weight, coverage->weight)).text,
+			 " complete stacks");
 	put_fact(profile->lost ? STYLE_HOT : STYLE_DIM, count_text(profile->lost).text, " lost");
 	if (notes)
-		put_fact(STYLE_WARM, count_text(notes).text, notes == 1 ? " note (press n)" : " notes (press n)");
+		put_fact(STYLE_WARM, count_text(notes).text,
+			 notes == 1 ? " note (press n)" : " notes (press n)");
 }
 
 static void draw_heading(const struct outline *outline)
 {
-	const char *names = outline->from_roots		      ? "Call tree"
+	const char *names = outline->from_roots			 ? "Call tree"
 			    : outline->direction == TREE_CALLERS ? "Function, and its callers"
 								 : "Function, and its callees";
 
@@ -106,8 +112,13 @@ static void draw_line(const struct outline *outline, const struct outline_line *
 	else
 		screen_field(STYLE_PLAIN, SHARE_WIDTH, "");
 	put_share(outline, line->total);
-	screen_field(STYLE_PLAIN, -WEIGHT_WIDTH, weight_text(&outline->selection, ranks_by_self ? line->self : line->total).text);
-	screen_field(STYLE_DIM, -(indent + MARK_WIDTH), !line->can_open ? "" : line->is_open ? "- " : "+ ");
+	screen_field(
+		STYLE_PLAIN, -WEIGHT_WIDTH,
+		weight_text(&outline->selection, ranks_by_self ? line->self : line->total).text);
+	screen_field(STYLE_DIM, -(indent + MARK_WIDTH),
+		     !line->can_open ? ""
+		     : line->is_open ? "- "
+				     : "+ ");
 	screen_field(is_function ? STYLE_PLAIN : STYLE_GOOD, name_width() - indent, line->name);
 	if (is_function) {
 		struct function_identity function = function_identity(profile, line->function);
@@ -134,9 +145,11 @@ static void draw_footer(const struct browser *browser)
 	if (browser->is_typing || browser->outline.filter[0]) {
 		screen_text(STYLE_BOLD, " Filter: ");
 		screen_text(STYLE_BOLD, browser->outline.filter);
-		screen_text(STYLE_DIM, browser->is_typing ? "_   Enter keep  Esc clear" : "   Esc clear  ? help  q quit");
+		screen_text(STYLE_DIM, browser->is_typing ? "_   Enter keep  Esc clear"
+							  : "   Esc clear  ? help  q quit");
 	} else {
-		screen_text(STYLE_DIM, " Enter open  c callers/callees  / filter  t thread  a annotate  ? help  q quit");
+		screen_text(STYLE_DIM, " Enter open  c callers/callees  / filter  t thread  a "
+				       "annotate  ? help  q quit");
 	}
 }
 
@@ -152,7 +165,8 @@ void table_view_draw(struct browser *browser)
 		draw_lines(outline, &browser->scroll);
 	} else {
 		screen_row(FIRST_LINE_ROW, false);
-		screen_text(STYLE_DIM, outline->coverage.weight ? " No function fits the filter." : " Nothing has been sampled.");
+		screen_text(STYLE_DIM, outline->coverage.weight ? " No function fits the filter."
+								: " Nothing has been sampled.");
 	}
 	draw_footer(browser);
 }

@@ -2,6 +2,8 @@
 #include "tool/output/web/html.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
+#include "tool/model/runtime.h"
 #include "tool/output/web/pack.h"
 #include "tool/output/web/stacks.h"
 #include "tool/output/web/timeline.h"
@@ -25,9 +27,9 @@ struct page {
 
 static uint32_t add_entry(struct page *page, struct page_entry_key key, struct weights weights)
 {
-	uint32_t id = intern(&page->entry_keys, &key, sizeof(key));
+	uint32_t id = must_intern(&page->entry_keys, &key, sizeof(key));
 
-	must(id != INTERN_FAILED && array_extend(&page->entry_weights, (size_t)id + 1));
+	must(array_extend(&page->entry_weights, (size_t)id + 1));
 	page->entry_weights.items[id].samples += weights.samples;
 	page->entry_weights.items[id].time_ns += weights.time_ns;
 	return id;
@@ -39,7 +41,8 @@ static void encode_entries(struct page *page)
 	buffer_add_uleb(&page->data, page->entry_weights.count);
 	for (size_t field = 0; field < sizeof(struct page_entry_key) / sizeof(uint32_t); field++)
 		for (uint32_t i = 0; i < page->entry_weights.count; i++)
-			buffer_add_uleb(&page->data, ((const uint32_t *)interner_key(&page->entry_keys, i))[field]);
+			buffer_add_uleb(&page->data, ((const uint32_t *)interner_key(
+							     &page->entry_keys, i))[field]);
 	array_for_each(weights, &page->entry_weights)
 		buffer_add_uleb(&page->data, weights->samples);
 	array_for_each(weights, &page->entry_weights)
@@ -90,25 +93,40 @@ static void print_id(struct json *json, const char *key, uint32_t id)
 	json_signed(json, key, id == NO_ID ? -1 : (int64_t)id);
 }
 
-static void print_share(struct json *json, const struct lock_share *share,
-			const uint32_t *stack_ids)
+/* A profile, and the page's id for each of its stacks. */
+struct lock_stacks {
+	const struct profile *profile;
+	const uint32_t *ids;
+};
+
+static void print_lock_stack(struct json *json, uint32_t stack, const struct lock_stacks *stacks)
 {
-	print_id(json, "stack", share->stack == NO_ID ? NO_ID : stack_ids[share->stack]);
+	bool known = stack != NO_ID;
+
+	print_id(json, "stack", known ? stacks->ids[stack] : NO_ID);
+	json_unsigned(json, "runtimeDepth",
+		      known ? runtime_depth(stacks->profile, profile_stack(stacks->profile, stack))
+			    : 0);
+}
+
+static void print_share(struct json *json, const struct lock_share *share,
+			const struct lock_stacks *stacks)
+{
+	print_lock_stack(json, share->stack, stacks);
 	print_id(json, "thread", share->thread);
 	json_unsigned(json, "count", share->count);
 	json_unsigned(json, "wait", share->wait_ns);
 }
 
 static void print_blame(struct json *json, const struct lock_blame *blame,
-			const uint32_t *stack_ids)
+			const struct lock_stacks *stacks)
 {
 	json_object(json, NULL);
-	print_share(json, &blame->release, stack_ids);
+	print_share(json, &blame->release, stacks);
 	json_array(json, "meanwhile");
 	array_for_each(activity, &blame->meanwhile) {
 		json_object(json, NULL);
-		print_id(json, "stack",
-			 activity->stack == NO_ID ? NO_ID : stack_ids[activity->stack]);
+		print_lock_stack(json, activity->stack, stacks);
 		json_unsigned(json, "state", activity->state);
 		json_unsigned(json, "wait", activity->wait_ns);
 		json_end_object(json);
@@ -117,7 +135,7 @@ static void print_blame(struct json *json, const struct lock_blame *blame,
 	json_end_object(json);
 }
 
-static void print_lock(struct json *json, const struct lock *lock, const uint32_t *stack_ids)
+static void print_lock(struct json *json, const struct lock *lock, const struct lock_stacks *stacks)
 {
 	json_object(json, NULL);
 	json_string(json, "name", lock->name);
@@ -131,13 +149,13 @@ static void print_lock(struct json *json, const struct lock *lock, const uint32_
 	json_array(json, "waiters");
 	array_for_each(waiter, &lock->waiters) {
 		json_object(json, NULL);
-		print_share(json, waiter, stack_ids);
+		print_share(json, waiter, stacks);
 		json_end_object(json);
 	}
 	json_end_array(json);
 	json_array(json, "blame");
 	array_for_each(blame, &lock->blame)
-		print_blame(json, blame, stack_ids);
+		print_blame(json, blame, stacks);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -179,12 +197,13 @@ static void print_facts(struct json *json, const struct profile *profile,
 	print_threads(json, profile);
 	json_array(json, "locks");
 	array_for_each(lock, &profile->locks)
-		print_lock(json, lock, stack_ids);
+		print_lock(json, lock, &(struct lock_stacks){profile, stack_ids});
 	json_end_array(json);
 }
 
 /* Returns the page's id for each. They go thread by thread, as the timeline meets them. */
-static uint32_t *add_entries(struct page *page, const struct profile *profile, const uint32_t *stack_ids)
+static uint32_t *add_entries(struct page *page, const struct profile *profile,
+			     const uint32_t *stack_ids)
 {
 	id_list *of_thread = allocate(id_list, profile->threads.count);
 	uint32_t *ids = allocate(uint32_t, profile->entries.count);
@@ -194,7 +213,8 @@ static uint32_t *add_entries(struct page *page, const struct profile *profile, c
 	for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
 		array_for_each(id, &of_thread[thread]) {
 			const struct entry *entry = &profile->entries.items[*id];
-			struct page_entry_key key = {stack_ids[entry->key.stack], thread, entry->key.event, entry->key.state};
+			struct page_entry_key key = {stack_ids[entry->key.stack], thread,
+						     entry->key.event, entry->key.state};
 
 			ids[*id] = add_entry(page, key, entry->weights);
 		}

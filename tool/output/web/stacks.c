@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 /* page/data.js has the same list. */
 enum function_kind { KIND_PROGRAM, KIND_LIBRARY, KIND_KERNEL, KIND_JIT, KIND_UNKNOWN, KIND_MARK };
@@ -11,14 +12,6 @@ struct page_function {
 	uint32_t kind;
 	uint32_t inlined;
 };
-
-static uint32_t must_intern(struct interner *interner, const void *key, size_t size)
-{
-	uint32_t id = intern(interner, key, size);
-
-	must(id != INTERN_FAILED);
-	return id;
-}
 
 static enum function_kind kind_of(const struct module *module)
 {

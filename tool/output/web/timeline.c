@@ -1,6 +1,7 @@
 #include "tool/output/web/timeline.h"
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 /* A moment, with its entry and its samples; or an interval, with its stack + 1 and its state. */
 struct mark {
@@ -25,8 +26,7 @@ static struct lanes assign_lanes(const struct profile *profile)
 		const struct thread *thread = &profile->threads.items[i];
 		uint32_t key[] = {thread->pid, thread->tid, thread->tid < 0 ? i : 0};
 
-		lanes.of_thread[i] = intern(&ids, key, sizeof(key));
-		must(lanes.of_thread[i] != INTERN_FAILED);
+		lanes.of_thread[i] = must_intern(&ids, key, sizeof(key));
 	}
 	lanes.count = interner_count(&ids);
 	lanes.marks = allocate(mark_list, lanes.count);
@@ -49,7 +49,8 @@ static void encode_lane(struct buffer *data, mark_list *marks)
 	array_sort(marks, compare_marks);
 	buffer_add_uleb(data, marks->count);
 	array_for_each(mark, marks) {
-		buffer_add_uleb(data, mark->time_ns >= end_ns ? 2 * (mark->time_ns - end_ns) : 2 * (end_ns - mark->time_ns) - 1);
+		buffer_add_uleb(data, mark->time_ns >= end_ns ? 2 * (mark->time_ns - end_ns)
+							      : 2 * (end_ns - mark->time_ns) - 1);
 		buffer_add_uleb(data, mark->length_ns);
 		end_ns = mark->time_ns + mark->length_ns;
 	}
@@ -71,7 +72,8 @@ static void encode_track(struct buffer *data, const struct lanes *lanes, size_t 
 	}
 }
 
-static void add_mark(const struct lanes *lanes, const struct profile *profile, uint32_t thread, struct mark mark)
+static void add_mark(const struct lanes *lanes, const struct profile *profile, uint32_t thread,
+		     struct mark mark)
 {
 	mark.time_ns -= MIN(mark.time_ns, profile->start_ns);
 	must(array_push(&lanes->marks[lanes->of_thread[thread]], mark));
@@ -87,12 +89,16 @@ void encode_timeline(struct buffer *data, const struct profile *profile, const u
 		buffer_add_uleb(data, lanes.of_thread[i]);
 	array_for_each(moment, &profile->moments)
 		add_mark(&lanes, profile, profile->entries.items[moment->entry].key.thread,
-			 (struct mark){moment->time_ns, moment->weight_ns, entry_ids[moment->entry], moment->samples});
+			 (struct mark){moment->time_ns, moment->weight_ns, entry_ids[moment->entry],
+				       moment->samples});
 	encode_track(data, &lanes, profile->moments.count);
 	array_for_each(interval, &profile->intervals)
-		add_mark(&lanes, profile, interval->thread,
-			 (struct mark){interval->start_ns, interval->end_ns - MIN(interval->end_ns, interval->start_ns),
-				       interval->stack == NO_ID ? 0 : stack_ids[interval->stack] + 1, interval->state});
+		add_mark(
+			&lanes, profile, interval->thread,
+			(struct mark){interval->start_ns,
+				      interval->end_ns - MIN(interval->end_ns, interval->start_ns),
+				      interval->stack == NO_ID ? 0 : stack_ids[interval->stack] + 1,
+				      interval->state});
 	encode_track(data, &lanes, profile->intervals.count);
 	free(lanes.marks);
 	free(lanes.of_thread);

@@ -23,9 +23,9 @@ export const RUNNING = 0;
  * @typedef {{command: ?string, host: ?string, duration: number, samples: number, weight: number,
  *   completeWeight: number, truncation: string, lost: number, throttles: number,
  *   notes: string[]}} Source
- * @typedef {{stack: number, state: number, wait: number}} Activity
- * @typedef {{stack: number, thread: number, count: number, wait: number,
- *   meanwhile?: Activity[]}} LockShare
+ * @typedef {{stack: number, runtimeDepth: number, state: number, wait: number}} Activity
+ * @typedef {{stack: number, runtimeDepth: number, thread: number, count: number,
+ *   wait: number, meanwhile?: Activity[]}} LockShare
  * @typedef {{name: string, kind: string, idle: boolean, count: number, wait: number,
  *   median: number, longest: number, unblamed: number, waiters: LockShare[],
  *   blame: LockShare[]}} Lock

@@ -1,12 +1,11 @@
 // The locks: who waited, beside who kept them waiting. They cover the whole recording.
 
-import { Kind, STATE_TEXTS, stackFrames } from "./data.js";
+import { STATE_TEXTS, stackFrames } from "./data.js";
 import { bindKeys, byId, clamp, fill, make, makeButton, makeMeter } from "./dom.js";
 import { countText, durationText, percentText, pluralText, shareOf } from "./format.js";
 import { makeFunctionLink } from "./functions.js";
-import { isFunction } from "./ranking.js";
 
-/** @import { Activity, Frame, Lock, LockShare, Profile } from "./data.js" */
+/** @import { Activity, Lock, LockShare, Profile } from "./data.js" */
 /** @import { Store } from "./store.js" */
 
 const MOST_LOCKS = 500;
@@ -14,27 +13,14 @@ const MOST_SHARES = 30;
 const MOST_ACTIVITIES = 3;
 /** A lock is pointed out once threads have waited for it for this share of the recording. */
 const NOTABLE_WAITING = 0.05;
-const SYSTEM_MODULE = /^(lib(c|pthread|stdc\+\+|c\+\+)[.-]|ld-|\[vdso)/;
-const SYSTEM_FUNCTION = /^(<?(std|core|alloc|lock_api|parking_lot\w*)::|__|pthread_|lll_|futex_)/;
-
-/**
- * @param {Profile} profile
- * @param {number} stack
- */
-const userFramesOf = (profile, stack) =>
-  stackFrames(profile, stack).filter((id) => profile.frames[id].kind !== Kind.KERNEL);
 
 /**
  * The innermost frame of the program's own, or -1.
  * @param {Profile} profile
- * @param {number} stack
+ * @param {Activity | LockShare} part
  */
-function siteOf(profile, stack) {
-  const frames = userFramesOf(profile, stack).filter((id) => isFunction(profile.frames[id]));
-  const isOwn = (/** @type {Frame} */ { name, module }) =>
-    !SYSTEM_MODULE.test(module) && !SYSTEM_FUNCTION.test(name);
-  return frames.find((id) => isOwn(profile.frames[id])) ?? frames[0] ?? -1;
-}
+const siteOf = (profile, { stack, runtimeDepth }) =>
+  stackFrames(profile, stack)[runtimeDepth] ?? -1;
 
 /**
  * @param {Profile} profile
@@ -47,10 +33,10 @@ const siteText = (profile, frame) => profile.frames[frame]?.name ?? "[unknown]";
  * @param {Activity} activity
  * @param {number} whole
  */
-function describeActivity(store, { stack, state, wait }, whole) {
-  const site = siteOf(store.profile, stack);
-  const frames = userFramesOf(store.profile, stack);
-  const callee = frames[frames.indexOf(site) - 1];
+function describeActivity(store, activity, whole) {
+  const { stack, runtimeDepth, state, wait } = activity;
+  const site = siteOf(store.profile, activity);
+  const callee = stackFrames(store.profile, stack)[runtimeDepth - 1];
   const place = [site, callee]
     .filter((frame) => frame >= 0)
     .map((frame) => siteText(store.profile, frame))
@@ -74,13 +60,13 @@ function makeShare(store, lock, share, noun, colour) {
   const part = shareOf(share.wait, lock.wait);
   const thread = profile.threads[share.thread];
   const activities = share.meanwhile?.slice(0, MOST_ACTIVITIES) ?? [];
-  const frames = userFramesOf(profile, share.stack);
+  const frames = stackFrames(profile, share.stack);
   return make(
     "details.share",
     make(
       "summary",
       makeMeter(percentText(part), part, colour),
-      make("span.name", siteText(profile, siteOf(profile, share.stack))),
+      make("span.name", siteText(profile, siteOf(profile, share))),
       make("span.muted", `${durationText(share.wait)} · ${pluralText(share.count, noun)}`),
     ),
     make(
@@ -168,7 +154,7 @@ function drawFinding(store) {
     make("code", lock.name),
     ". ",
   );
-  const site = blame ? siteOf(profile, blame.stack) : -1;
+  const site = blame ? siteOf(profile, blame) : -1;
   if (site >= 0)
     finding.append(
       make("code", siteText(profile, site)),
