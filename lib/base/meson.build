@@ -2,5 +2,6 @@ lib_sources += files(
   'error.c',
   'io.c',
   'options.c',
+  'proc.c',
   'version.c',
 )

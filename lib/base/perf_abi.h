@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define ATTR_MAX_SIZE 256
+#define ATTR_MAX_STACK_BYTES 65528
+#define MMAP_BUILD_ID_SIZE 20
 
 /* An attr with room for the fields of later kernels. */
 union attr {

@@ -7,7 +7,6 @@
 
 #define DEFAULT_FREQUENCY_HZ 4000
 #define DEFAULT_STACK_BYTES (32 * 1024)
-#define MAX_STACK_BYTES 65528
 #define MIN_STACKS_IN_RING 4
 
 #if defined(__x86_64__)
@@ -45,12 +44,6 @@ void attr_set_tracking(union attr *attr, const struct perch_capture_options *opt
 	attr->perf.context_switch = options->switches;
 }
 
-static bool is_clock(const struct spec *spec)
-{
-	return spec->kind == SPEC_SOFTWARE && (spec->attr.perf.config == PERF_COUNT_SW_CPU_CLOCK ||
-					       spec->attr.perf.config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* The frequency that was asked for; or 0, and then the period. */
 static uint64_t wanted_frequency(const struct live_event *live, uint64_t *period)
 {
@@ -73,8 +66,17 @@ static bool may_sample_period(const struct live_event *live)
 {
 	const struct perf_event_attr *attr = &live->attr.perf;
 
-	return attr->freq || live->spec->kind == SPEC_HARDWARE || is_clock(live->spec) ||
+	return attr->freq || live->spec->kind == SPEC_HARDWARE || spec_is_clock(live->spec) ||
 	       (live->spec->kind == SPEC_TRACEPOINT && attr->sample_period == 1);
+}
+
+/* With the S modifier, a group's members only count, and its leader's samples have their counts. */
+static bool is_read_by_leader(const struct live_event *live)
+{
+	const struct perf_event_attr *terms = &live->spec->attr.perf;
+
+	return live->leader && terms->sample_type & PERF_SAMPLE_READ && !terms->sample_period &&
+	       live->leader->attr.perf.sample_type & PERF_SAMPLE_READ;
 }
 
 static void set_rate(struct live_event *live)
@@ -83,6 +85,8 @@ static void set_rate(struct live_event *live)
 	uint64_t period, frequency = wanted_frequency(live, &period);
 	int64_t limit;
 
+	if (is_read_by_leader(live))
+		frequency = period = 0;
 	if (frequency &&
 	    read_integer(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", &limit) &&
 	    limit > 0)
@@ -92,7 +96,7 @@ static void set_rate(struct live_event *live)
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	if (may_sample_period(live))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	live->period_goes_stale = is_clock(live->spec) && !attr->freq;
+	live->period_goes_stale = spec_is_clock(live->spec) && !attr->freq;
 	if (live->period_goes_stale)
 		attr->sample_type |= PERF_SAMPLE_STREAM_ID;
 }
@@ -118,7 +122,7 @@ static uint32_t wanted_stack_bytes(const struct live_event *live)
 
 	if (!bytes)
 		bytes = live->options.stack_bytes ? live->options.stack_bytes : DEFAULT_STACK_BYTES;
-	return ALIGN_UP(MIN(bytes, MAX_STACK_BYTES), 8);
+	return ALIGN_UP(MIN(bytes, ATTR_MAX_STACK_BYTES), 8);
 }
 
 static void set_stacks(struct live_event *live)

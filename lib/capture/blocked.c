@@ -3,13 +3,13 @@
 #include <perch/thread.h>
 #include <perch/wait.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "common/clock.h"
 #include "lib/base/error.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/peek.h"
+#include "lib/event/helper.h"
 #include "lib/record/encode.h"
 #include "lib/session/source.h"
 
@@ -112,14 +112,6 @@ static void make_round(struct sampler *sampler, size_t first)
 			list->items[i] = list->items[--list->count];
 }
 
-static uint64_t own_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 /* Then takes on the threads that have appeared. False if it is time to stop. */
 static bool rest(struct sampler *sampler, uint64_t ns)
 {
@@ -145,14 +137,14 @@ static void *run(void *context)
 	uint64_t due_ns = 0;
 	size_t known = 0;
 
-	pthread_setname_np(pthread_self(), "perch-blocked");
 	while (rest(sampler, due_ns ? ROUND_NS : 0) && !capture_is_over(sampler->capture)) {
-		uint64_t now_ns = monotonic_ns(), before_ns = own_cpu_ns();
+		uint64_t now_ns = monotonic_ns(), before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		make_round(sampler, now_ns >= due_ns ? 0 : known);
 		known = sampler->watched.count;
 		if (now_ns >= due_ns)
-			due_ns = now_ns + (own_cpu_ns() - before_ns) * REST_PER_WORK;
+			due_ns = now_ns +
+				 (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_PER_WORK;
 	}
 	return NULL;
 }
@@ -203,20 +195,13 @@ static bool watch_initial_threads(struct sampler *sampler)
 static bool start(void *context, struct perch_error **error)
 {
 	struct sampler *sampler = context;
-	sigset_t all, before;
-	int cause;
 
 	if (!sampler->event)
 		return true;
 	if (!watch_initial_threads(sampler))
 		return fail_memory(error);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	cause = pthread_create(&sampler->thread, NULL, run, sampler);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	sampler->started = cause == 0;
-	return sampler->started ||
-	       fail_errno(error, cause, NULL, "cannot start the sampler of blocked threads");
+	sampler->started = helper_thread(&sampler->thread, "perch-blocked", run, sampler, error);
+	return sampler->started;
 }
 
 static void stop(struct sampler *sampler)

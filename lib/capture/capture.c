@@ -15,6 +15,7 @@
 #include "lib/capture/intake.h"
 #include "lib/capture/overflow.h"
 #include "lib/capture/probes.h"
+#include "lib/capture/siblings.h"
 #include "lib/capture/tracker.h"
 
 /* A second of the largest stack copies at 4 kHz. Only what is used is allocated. */
@@ -29,6 +30,7 @@ static void close_events(struct perch_capture *capture)
 	/* Closing members first spares the kernel from promoting each of them. */
 	while (capture->events.count)
 		live_event_free(capture->events.items[--capture->events.count], &closing);
+	siblings_close(capture);
 	tracker_close(capture->tracker);
 	closing_finish(&closing);
 	array_free(&capture->events);
@@ -192,6 +194,7 @@ static bool enable_all(struct perch_capture *capture, struct perch_error **error
 {
 	if (!enable(capture->tracker, error))
 		return false;
+	siblings_open(capture);
 	describe_existing(capture);
 	capture->started = true;
 	/* Members before their leader, so that a group starts as one. */

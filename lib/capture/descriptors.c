@@ -36,7 +36,7 @@ static int open_fd(const struct live_event *live, union attr *attr, struct open_
 	if (live->options.filter)
 		spec.public.filter = live->options.filter;
 	attr->perf.enable_on_exec = live->awaits_exec && !live->capture->started;
-	if (live->is_tracker && live->capture->options.switches)
+	if (live->is_tracker && live != &live->capture->siblings && live->capture->options.switches)
 		attr->perf.context_switch = is_target_cpu(&live->capture->target, place.cpu);
 	fd = event_open(&spec, attr, place, &cause);
 	if (fd < 0 && attr->perf.remove_on_exec && !attr->perf.sigtrap && cause->errnum == EINVAL) {

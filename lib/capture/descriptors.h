@@ -8,7 +8,7 @@
 /* Opens it, disabled, for the whole target, with the threads that start meanwhile. */
 bool descriptors_open(struct live_event *live, struct perch_error **error);
 
-/* Opens a followed event for one more task, and enables it there if it is enabled. */
+/* Opens a known event for one more task, and enables it there if it is enabled. */
 bool descriptors_follow(struct live_event *live, pid_t tid, struct perch_error **error);
 
 /* Lets the thread that drains know the event by its ids. False when memory runs out. */

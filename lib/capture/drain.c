@@ -235,6 +235,7 @@ static void finish(struct perch_capture *capture)
 		silence(*live);
 	if (capture->tracker)
 		silence(capture->tracker);
+	silence(&capture->siblings);
 	pthread_mutex_lock(&capture->queue.lock);
 	array_for_each(ring, &capture->rings)
 		intake_ring(capture, *ring);

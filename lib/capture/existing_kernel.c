@@ -5,12 +5,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "lib/base/cursor.h"
 #include "lib/base/io.h"
 #include "lib/capture/existing.h"
+#include "lib/symbol/build_id.h"
 
 #define MAX_NOTES_SIZE 65536
-#define MAX_BUILD_ID_SIZE 20
 #define NAME_SIZE 64 /* the formats below have this, less one */
 
 /* Only per-CPU variables are listed before the start of the text. */
@@ -37,20 +36,10 @@ static uint64_t find_text(char name[NAME_SIZE])
 
 static void find_build_id(struct cursor notes, struct perch_mmap *mapping)
 {
-	while (cursor_left(&notes)) {
-		uint64_t name_size = cursor_u32(&notes);
-		uint64_t size = cursor_u32(&notes);
-		uint32_t type = cursor_u32(&notes);
-		const char *name = cursor_bytes(&notes, ALIGN_UP(name_size, 4));
-		const uint8_t *body = cursor_bytes(&notes, ALIGN_UP(size, 4));
+	struct cursor id = next_note(&notes, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
 
-		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(name, ELF_NOTE_GNU, name_size) == 0 && size <= MAX_BUILD_ID_SIZE) {
-			mapping->build_id = body;
-			mapping->build_id_size = size;
-			return;
-		}
-	}
+	mapping->build_id_size = MIN(cursor_left(&id), MMAP_BUILD_ID_SIZE);
+	mapping->build_id = mapping->build_id_size ? id.next : NULL;
 }
 
 static void describe(struct perch_mmap mapping, const char *notes_path,

@@ -8,14 +8,13 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "common/prefix.h"
 #include "lib/base/io.h"
+#include "lib/base/proc.h"
 #include "lib/capture/existing.h"
 
 #define MAX_MEMBER_LIST_SIZE ((size_t)64 << 20)
 #define PROC_PATH_SIZE 64
-#define MAX_COMM_SIZE 256
-#define TASK_COMM_LENGTH 15
-#define MAX_BUILD_ID_SIZE 20
 
 /* PROCMAP_QUERY of Linux 6.11. */
 struct mapping_query {
@@ -31,7 +30,7 @@ static size_t query_build_id(int maps_fd, uint64_t address, void *build_id)
 {
 	struct mapping_query query = {.size = sizeof(query),
 				      .address = address,
-				      .build_id_size = MAX_BUILD_ID_SIZE,
+				      .build_id_size = MMAP_BUILD_ID_SIZE,
 				      .build_id = (uintptr_t)build_id};
 
 	return ioctl(maps_fd, MAPPING_QUERY, &query) == 0 ? query.build_id_size : 0;
@@ -51,10 +50,9 @@ static bool parse_mapping(char *line, struct perch_mmap *mapping)
 		return false;
 	mapping->length = end - mapping->address;
 	mapping->device = makedev(major, minor);
-	mapping->path =
-		line[path_offset] && strncmp(line + path_offset, "[anon", strlen("[anon")) != 0
-			? line + path_offset
-			: "//anon";
+	mapping->path = line[path_offset] && !has_prefix(line + path_offset, "[anon")
+				? line + path_offset
+				: "//anon";
 	mapping->protection = (modes[0] == 'r' ? PROT_READ : 0) |
 			      (modes[1] == 'w' ? PROT_WRITE : 0) |
 			      (modes[2] == 'x' ? PROT_EXEC : 0);
@@ -81,7 +79,7 @@ static bool describe_mappings(struct target_thread thread, const struct existing
 	if (!(maps = fopen(path, "re")))
 		return false;
 	for (; getline(&line, &capacity, maps) > 0; any = true) {
-		uint8_t build_id[MAX_BUILD_ID_SIZE] = {0};
+		uint8_t build_id[MMAP_BUILD_ID_SIZE] = {0};
 		struct perch_mmap mapping = {0};
 
 		if (!parse_mapping(line, &mapping) ||
@@ -104,29 +102,13 @@ static void describe_thread(struct target_thread thread, bool *mapped,
 			    const struct existing_sink *sink)
 {
 	struct perch_record record = task_record(PERCH_RECORD_COMM, thread);
-	char path[PROC_PATH_SIZE], *name;
-	size_t size;
+	char name[COMM_SIZE];
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", thread.pid, thread.tid);
-	name = read_file(AT_FDCWD, path, MAX_COMM_SIZE, &size);
-	if (name && size) {
-		name[MIN(size - 1, TASK_COMM_LENGTH)] = 0;
-		record.comm = &(struct perch_comm){.name = name};
-		sink->visit(&record, sink->context);
-		*mapped = *mapped || describe_mappings(thread, sink);
-	}
-	free(name);
-}
-
-/* The next entry that is a number, or 0. */
-static pid_t next_id(DIR *directory)
-{
-	for (struct dirent *entry; directory && (entry = readdir(directory));)
-		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-			return (pid_t)strtol(entry->d_name, NULL, 10);
-	if (directory)
-		closedir(directory);
-	return 0;
+	if (!proc_read_comm(thread.tid, name))
+		return;
+	record.comm = &(struct perch_comm){.name = name};
+	sink->visit(&record, sink->context);
+	*mapped = *mapped || describe_mappings(thread, sink);
 }
 
 /* The threads of a cgroup and of those below it, in either version of the hierarchy. */
@@ -155,21 +137,28 @@ static void list_members(int parent_fd, const char *name, struct map *tids)
 }
 
 /* `chosen` is a set of tids, or NULL for all. */
+static void describe_process(pid_t pid, const struct map *chosen, const struct existing_sink *sink)
+{
+	DIR *threads = proc_open_threads(pid);
+	bool mapped = false;
+
+	if (!threads)
+		return;
+	for (pid_t tid; (tid = proc_next_id(threads));)
+		if (!chosen || map_get(chosen, (uint64_t)tid))
+			describe_thread((struct target_thread){pid, tid}, &mapped, sink);
+	closedir(threads);
+}
+
 static void describe_all(const struct map *chosen, const struct existing_sink *sink)
 {
-	DIR *processes = opendir("/proc");
+	DIR *processes = proc_open_processes();
 
-	for (pid_t pid; (pid = next_id(processes));) {
-		char path[PROC_PATH_SIZE];
-		bool mapped = false;
-		DIR *threads;
-
-		snprintf(path, sizeof(path), "/proc/%d/task", pid);
-		threads = opendir(path);
-		for (pid_t tid; (tid = next_id(threads));)
-			if (!chosen || map_get(chosen, (uint64_t)tid))
-				describe_thread((struct target_thread){pid, tid}, &mapped, sink);
-	}
+	if (!processes)
+		return;
+	for (pid_t pid; (pid = proc_next_id(processes));)
+		describe_process(pid, chosen, sink);
+	closedir(processes);
 }
 
 void describe_tasks(const struct target *target, pid_t skipped_tid,

@@ -7,15 +7,14 @@
 
 /* Every live sample starts with these, and every other record ends with the time and the rest. */
 enum { SAMPLE_ID_WORD = 1, SAMPLE_TIME_WORD = 4 };
-enum { LOST_COUNT_WORD = 2 };
+enum { LOST_COUNT_WORD = 2, MMAP_TASK_WORD = 1 };
 
 #define WORDS_BEFORE_READ \
 	(CAPTURE_SAMPLE_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD)
 #define WORDS_FROM_TRAILER_TIME \
 	(PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-/* Telling lost samples from other lost records takes a read of each of the tracker's descriptors.
- */
+/* To tell lost samples from other lost records, each of the tracker's descriptors is read. */
 #define MAX_TRACKERS_TO_READ 2048
 
 struct intake {
@@ -244,11 +243,29 @@ static struct queued *take(struct perch_capture *capture, const struct incoming 
 	return take_whole(&capture->queue, incoming);
 }
 
+/* The other threads' event also tells of tasks, and of the processes that they fork. */
+static bool is_sibling_mapping(const struct perch_capture *capture, const struct incoming *incoming)
+{
+	const uint32_t *pid = ring_at(incoming->ring, incoming->position + MMAP_TASK_WORD * WORD);
+
+	return incoming->header.type == PERF_RECORD_MMAP2 && map_get(&capture->sibling_pids, *pid);
+}
+
+/* So that a thread which is no target stays unknown to the session. */
+static void ascribe_to_process(const struct live_event *source, struct perf_event_header *mapping)
+{
+	uint32_t *body = (uint32_t *)((uint8_t *)mapping + MMAP_TASK_WORD * WORD);
+	uint32_t *trailer = (uint32_t *)((uint8_t *)mapping + time_offset(source, *mapping) - WORD);
+
+	body[1] = trailer[1] = body[0];
+}
+
 static void visit_record(const struct ring *ring, uint64_t position, void *context)
 {
 	struct incoming incoming = {.ring = ring, .position = position};
 	struct intake *intake = context;
 	struct queued *queued;
+	bool of_sibling;
 
 	if (!identify(intake, &incoming))
 		return;
@@ -256,7 +273,9 @@ static void visit_record(const struct ring *ring, uint64_t position, void *conte
 		take_loss(intake->capture, &incoming);
 		return;
 	}
-	if (incoming.time_ns > intake->stop_ns)
+	of_sibling = incoming.source == &intake->capture->siblings;
+	if (incoming.time_ns > intake->stop_ns ||
+	    (of_sibling && !is_sibling_mapping(intake->capture, &incoming)))
 		return;
 	queued = take(intake->capture, &incoming);
 	if (!queued) {
@@ -265,6 +284,8 @@ static void visit_record(const struct ring *ring, uint64_t position, void *conte
 	}
 	queued->source = incoming.source;
 	queued->id = incoming.id;
+	if (of_sibling)
+		ascribe_to_process(incoming.source, queued->record);
 	if (incoming.source->stored_id)
 		memcpy((uint8_t *)queued->record + id_offset(*queued->record),
 		       &incoming.source->stored_id, WORD);

@@ -1,6 +1,7 @@
 lib_sources += files(
   'add.c',
   'attr.c',
+  'blocked.c',
   'capture.c',
   'channel.c',
   'control.c',
@@ -11,12 +12,12 @@ lib_sources += files(
   'existing_tasks.c',
   'intake.c',
   'overflow.c',
+  'peek.c',
   'probes.c',
   'queue.c',
   'repeats.c',
   'ring.c',
+  'siblings.c',
   'tracker.c',
-  'blocked.c',
-  'peek.c',
   'wakeups.c',
 )

@@ -1,12 +1,11 @@
 #include "lib/capture/peek.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include "common/macros.h"
+#include "common/prefix.h"
+#include "lib/base/proc.h"
 
 /* The fields of /proc/PID/syscall. Outside a system call there are only the first and last two. */
 enum { NUMBER, ARG1, ARG2, ARG3, ARG4, ARG5, ARG6, STACK_POINTER, PROGRAM_COUNTER, FIELDS };
@@ -36,22 +35,9 @@ uint64_t peek_register_mask(void)
 	return mask;
 }
 
-/* Leaves errno set if it fails. */
 static bool read_line(struct target_thread thread, const char *name, char line[LINE_SIZE])
 {
-	ssize_t size;
-	int fd, cause;
-
-	snprintf(line, LINE_SIZE, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
-	fd = open(line, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	size = read(fd, line, LINE_SIZE - 1);
-	cause = errno;
-	close(fd);
-	errno = cause;
-	line[MAX(size, 0)] = 0;
-	return size >= 0;
+	return proc_read(thread.pid, thread.tid, name, line, LINE_SIZE);
 }
 
 uint64_t peek_progress(struct target_thread thread)
@@ -99,10 +85,9 @@ enum peek_result peek_thread(struct target_thread thread, struct peek *peek)
 	ssize_t size;
 
 	peek->ip = peek->stack_size = 0;
-	if (!read_line(thread, "syscall", line)) {
+	if (!read_line(thread, "syscall", line))
 		return peek_state(thread);
-	}
-	if (strncmp(line, "running", strlen("running")) == 0)
+	if (has_prefix(line, "running"))
 		return PEEK_RUNNABLE;
 	/* A kernel thread and a zombie have no user registers. */
 	if (!parse_syscall(line, fields) || !peek_register_mask())

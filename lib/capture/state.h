@@ -96,6 +96,8 @@ struct perch_capture {
 	pthread_mutex_t open_lock;
 	ARRAY(struct live_event *) events;
 	struct live_event *tracker; /* writes all records but samples, in the first event's name */
+	struct live_event siblings; /* see siblings.h */
+	struct map sibling_pids;    /* fixed before that writes a record */
 	ARRAY(struct channel *) channels;
 	struct channel *main_channel, *tracker_channel;
 	struct map thread_rings; /* by tid */

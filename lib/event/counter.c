@@ -4,12 +4,18 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "common/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/options.h"
 #include "lib/event/follow.h"
 #include "lib/event/switches.h"
 
-#define ATTACH_ATTEMPTS 4
+/* An attach that new threads overtake is made again, within both limits. */
+#define MAX_ATTACH_ATTEMPTS 32
+#define ATTACH_PATIENCE_NS (250 * NS_PER_MS)
+
+static const char threads_missed[] = "threads kept starting during the attach, so a few may be "
+				     "left out; run the program as a command to count all";
 
 static bool add_member(struct perch_counters *counters, struct map *seen, const struct spec *spec)
 {
@@ -59,6 +65,7 @@ static bool set_up(struct perch_counters *counters, const char *spec,
 	if (!options_copy(options, given, error) ||
 	    !target_resolve(&counters->target, target, error))
 		return false;
+	counters->first_thread_count = counters->target.threads.count;
 	if (options->split > PERCH_SPLIT_CPU ||
 	    (options->split == PERCH_SPLIT_THREAD && !counters->target.threads.count))
 		return fail(error, PERCH_ERROR_USAGE,
@@ -77,33 +84,80 @@ static bool set_up(struct perch_counters *counters, const char *spec,
 static bool attach_was_overtaken(struct perch_counters *counters)
 {
 	struct target *target = &counters->target;
-	size_t known = target->threads.count;
+	bool has_own_threads = target->is_self && (counters->switches || counters->follower);
 
-	if (!target->inherit || target->awaits_exec || counters->follower ||
-	    (target->is_self && counters->switches))
-		return false;
-	return target_rescan(target, NULL) && target->threads.count > known;
+	return target->inherit && !target->awaits_exec && !has_own_threads &&
+	       target_rescan(target, NULL) && target->threads.count > counters->first_thread_count;
 }
 
-struct perch_counters *perch_counters_open(const char *spec,
+static bool relies_on_inheritance(const struct perch_counters *counters,
+				  const struct member *member)
+{
+	enum event_source source = counters->events.items[member->event].source;
+
+	return source == FROM_COUNTER ? !counters_follow_for(counters, member->spec)
+				      : source != FROM_NOWHERE;
+}
+
+static bool warn_of_missed_threads(struct perch_counters *counters, struct perch_error **error)
+{
+	bool warned = true;
+
+	pthread_mutex_lock(&counters->lock);
+	array_for_each(member, &counters->members) {
+		const char **reason = &counters->events.items[member->event].reason;
+
+		if (!relies_on_inheritance(counters, member) ||
+		    (*reason && strstr(*reason, threads_missed)))
+			continue;
+		*reason = *reason ? arena_printf(&counters->arena, "%s; also, %s", *reason,
+						 threads_missed)
+				  : threads_missed;
+		warned &= *reason != NULL;
+	}
+	warned = warned ? counters_begin_reading(counters, error) : fail_memory(error);
+	pthread_mutex_unlock(&counters->lock);
+	return warned;
+}
+
+static struct perch_counters *open_once(const char *specs,
+					const struct perch_target_options *target,
+					const struct perch_counters_options *options,
+					struct perch_error **error)
+{
+	struct perch_counters *counters = calloc(1, sizeof(*counters));
+
+	if (!counters) {
+		fail_memory(error);
+		return NULL;
+	}
+	pthread_mutex_init(&counters->lock, NULL);
+	if (set_up(counters, specs, target, options, error))
+		return counters;
+	perch_counters_close(counters);
+	return NULL;
+}
+
+struct perch_counters *perch_counters_open(const char *specs,
 					   const struct perch_target_options *target,
 					   const struct perch_counters_options *options,
 					   struct perch_error **error)
 {
-	for (int attempt = 1;; attempt++) {
-		struct perch_counters *counters = calloc(1, sizeof(*counters));
-		bool is_open;
+	uint64_t deadline_ns = monotonic_ns() + ATTACH_PATIENCE_NS;
 
-		if (!counters) {
-			fail_memory(error);
-			return NULL;
-		}
-		pthread_mutex_init(&counters->lock, NULL);
-		is_open = set_up(counters, spec, target, options, error);
-		if (is_open && (attempt == ATTACH_ATTEMPTS || !attach_was_overtaken(counters)))
+	for (int attempt = 1;; attempt++) {
+		struct perch_counters *counters = open_once(specs, target, options, error);
+		bool is_last;
+
+		if (!counters || !attach_was_overtaken(counters))
+			return counters;
+		/* Probes close too slowly to be opened twice. */
+		is_last = counters->follower || attempt == MAX_ATTACH_ATTEMPTS ||
+			  (attempt > 1 && monotonic_ns() > deadline_ns);
+		if (is_last && warn_of_missed_threads(counters, error))
 			return counters;
 		perch_counters_close(counters);
-		if (!is_open)
+		if (is_last)
 			return NULL;
 	}
 }
@@ -166,7 +220,11 @@ static bool set_running(struct perch_counters *counters, bool is_running,
 
 bool perch_counters_start(struct perch_counters *counters, struct perch_error **error)
 {
-	return require_argument(counters, error) && set_running(counters, true, error);
+	if (!require_argument(counters, error) || !set_running(counters, true, error))
+		return false;
+	/* A task that was being forked just then took the old state, and was not yet listed. */
+	return !counters->target.inherit || counters->target.is_self ||
+	       set_running(counters, true, error);
 }
 
 bool perch_counters_stop(struct perch_counters *counters, struct perch_error **error)

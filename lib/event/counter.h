@@ -10,11 +10,11 @@
 
 #include "common/arena.h"
 #include "common/map.h"
+#include "lib/base/proc.h"
 #include "lib/event/closer.h"
 #include "lib/event/spec.h"
 #include "lib/event/target.h"
 
-#define COMM_SIZE 16
 #define COUNTER_READ_FORMAT \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
@@ -87,6 +87,7 @@ struct perch_counters {
 	struct perch_counters_options options;
 	struct perch_spec_list *specs;
 	struct target target;
+	size_t first_thread_count; /* before anything was opened */
 	ARRAY(struct counted_event) events;
 	ARRAY(struct member) members;
 	ARRAY(struct row *) rows;
@@ -117,7 +118,6 @@ bool counters_open_task(struct perch_counters *counters, pid_t tid, bool for_fol
 			struct perch_error **error);
 
 void counters_retire(struct perch_counters *counters, struct instance *instance);
-void row_update_comm(struct row *row);
 
 /* counter_follow.c */
 bool counters_start_following(struct perch_counters *counters, struct perch_error **error);

@@ -41,7 +41,7 @@ static void task_exiting(pid_t tid, void *context)
 	pthread_mutex_lock(&counters->lock);
 	row = map_get(&counters->rows_by_id, tid);
 	if (row)
-		row_update_comm(row);
+		proc_read_comm(row->tid, row->latest_comm);
 	pthread_mutex_unlock(&counters->lock);
 }
 

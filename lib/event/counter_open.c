@@ -1,11 +1,8 @@
 /* Opening counters on every task and CPU of a target. */
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/event/counter.h"
 #include "lib/event/open.h"
 #include "lib/event/switches.h"
@@ -68,10 +65,8 @@ static bool give_up(struct perch_counters *counters, const struct member *member
 static void note_modes(struct counted_event *event, const struct member *member)
 {
 	const struct spec *spec = member->spec;
-	bool is_clock =
-		spec->kind == SPEC_SOFTWARE && spec->attr.perf.config <= PERF_COUNT_SW_TASK_CLOCK;
 
-	if (event->reason || !member->attr.perf.exclude_kernel || is_clock)
+	if (event->reason || !member->attr.perf.exclude_kernel || spec_is_clock(spec))
 		return;
 	if (spec_needs_kernel(spec))
 		event->reason = kernel_mode_only;
@@ -86,6 +81,7 @@ static void set_counting_attr(const struct perch_counters *counters, const struc
 	bool leads = site->place.group_fd < 0;
 
 	attr->read_format = COUNTER_READ_FORMAT;
+	attr->sample_type = 0;
 	attr->sample_period = 0;
 	attr->freq = 0;
 	attr->inherit = target->inherit && !site->for_followed;
@@ -211,18 +207,6 @@ static bool open_groups(struct perch_counters *counters, const struct site *site
 	return true;
 }
 
-void row_update_comm(struct row *row)
-{
-	char path[64], *comm;
-	size_t size;
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", row->tid);
-	comm = read_file(AT_FDCWD, path, PIPE_BUF, &size);
-	if (comm && size)
-		snprintf(row->latest_comm, sizeof(row->latest_comm), "%.*s", (int)size - 1, comm);
-	free(comm);
-}
-
 /* Counts are scaled for each task, unless there are no tasks or the user wants CPUs. */
 static struct row *find_row(struct perch_counters *counters, pid_t tid, int cpu)
 {
@@ -239,7 +223,7 @@ static struct row *find_row(struct perch_counters *counters, pid_t tid, int cpu)
 	*row = (struct row){.pid = -1, .tid = by_cpu ? -1 : tid, .cpu = by_cpu ? cpu : -1};
 	if (counters->options.split == PERCH_SPLIT_THREAD) {
 		row->pid = find_process(tid, "thread", NULL);
-		row_update_comm(row);
+		proc_read_comm(row->tid, row->latest_comm);
 	}
 	return row;
 }

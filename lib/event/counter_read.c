@@ -116,7 +116,7 @@ static void clear_row(const struct perch_counters *counters, struct row *row)
 	bool is_thread = counters->options.split == PERCH_SPLIT_THREAD;
 
 	if (is_thread && !row->has_left)
-		row_update_comm(row);
+		proc_read_comm(row->tid, row->latest_comm);
 	memcpy(row->comm, row->latest_comm, sizeof(row->comm));
 	for (size_t i = 0; i < counters->events.count; i++)
 		row->counts[i] = (struct perch_count){

@@ -137,7 +137,7 @@ static int compare_names(const void *a, const void *b)
 	return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool parser_list(struct parser *parser, int dir, const char *path, name_list *names)
+bool parser_list(struct parser *parser, int dir, const char *path, string_list *names)
 {
 	int fd = path ? openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;

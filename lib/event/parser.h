@@ -11,9 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/event/spec.h"
 
-#define MODIFIER_LETTERS "ukhGHIpPDe"
-
-typedef ARRAY(const char *) name_list;
+#define MODIFIER_LETTERS "ukhGHIpPDeS"
 
 struct perch_spec_list {
 	ARRAY(struct spec *) specs;
@@ -78,7 +76,7 @@ struct spec *parser_add(struct parser *parser, enum spec_kind kind, const char *
 char *parser_read(struct parser *parser, int dir, const char *path_format, ...) PRINTF_LIKE(3);
 
 /* Appends a directory's entries, sorted. One that cannot be read is empty. */
-bool parser_list(struct parser *parser, int dir, const char *path, name_list *names);
+bool parser_list(struct parser *parser, int dir, const char *path, string_list *names);
 
 static inline bool parser_ok(const struct parser *parser)
 {

@@ -14,7 +14,7 @@
 
 bool pmus_discover(struct parser *parser)
 {
-	name_list names = {0};
+	string_list names = {0};
 	const char *root;
 
 	if (parser->knows_pmus)
@@ -62,7 +62,7 @@ struct pmu *pmu_find(struct parser *parser, const char *name)
 }
 
 static bool list_folder(struct parser *parser, const struct pmu *pmu, const char *folder,
-			name_list *names)
+			string_list *names)
 {
 	return parser_list(parser, AT_FDCWD, parser_printf(parser, "%s/%s", pmu->path, folder),
 			   names);
@@ -73,7 +73,7 @@ static const char *find_entry(struct parser *parser, const struct pmu *pmu, cons
 			      const char *name)
 {
 	const char *found = NULL;
-	name_list names = {0};
+	string_list names = {0};
 
 	list_folder(parser, pmu, folder, &names);
 	array_for_each(entry, &names)
@@ -149,7 +149,7 @@ bool pmu_set_field(struct parser *parser, const struct pmu *pmu, union attr *att
 static bool fail_unknown_term(struct parser *parser, const struct pmu *pmu, const char *key)
 {
 	struct spelling spelling = {.typed = key};
-	name_list names = {0};
+	string_list names = {0};
 
 	list_folder(parser, pmu, "format", &names);
 	list_folder(parser, pmu, "events", &names);
@@ -340,7 +340,7 @@ bool try_generic(struct parser *parser, const char *typed)
 		return false;
 	set_core_event(spec, &event, NULL);
 	spec->attr.perf.exclude_guest = !is_software;
-	if (is_software && event.config <= PERF_COUNT_SW_TASK_CLOCK)
+	if (spec_is_clock(spec))
 		spec->public.unit = "ns";
 	return true;
 }
@@ -423,7 +423,7 @@ bool visit_pmu_aliases(struct parser *parser, perch_event_visitor *visit, void *
 	if (!pmus_discover(parser))
 		return false;
 	array_for_each(pmu, &parser->pmus) {
-		name_list names = {0};
+		string_list names = {0};
 
 		list_folder(parser, *pmu, "events", &names);
 		array_for_each(alias, &names) {

@@ -248,8 +248,21 @@ static const char *find_hardware_fault(const struct refusal *refusal)
 	return NULL;
 }
 
+static bool cannot_inherit_counts(const struct refusal *refusal)
+{
+	union attr variant = *refusal->attr;
+
+	variant.perf.inherit = 0;
+	variant.perf.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	return refusal->attr->perf.inherit && variant.perf.sample_type & PERF_SAMPLE_READ &&
+	       refusal->place.group_fd < 0 && opens_as(refusal, variant, -1);
+}
+
 static const char *find_fault(const struct refusal *refusal)
 {
+	if (cannot_inherit_counts(refusal))
+		return "before Linux 6.12, new threads cannot inherit an event whose samples have "
+		       "counts; use --no-inherit or -a, or leave out the S modifier";
 	if (refusal->place.group_fd >= 0 &&
 	    (refusal->attr->perf.pinned || refusal->attr->perf.exclusive))
 		return "only a group's leader can be pinned or exclusive; put D or e after the "

@@ -51,6 +51,12 @@ static inline const struct spec *spec_list_get(const struct perch_spec_list *lis
 	return (const struct spec *)perch_spec_list_get(list, index);
 }
 
+static inline bool spec_is_clock(const struct spec *spec)
+{
+	return spec->kind == SPEC_SOFTWARE && (spec->attr.perf.config == PERF_COUNT_SW_CPU_CLOCK ||
+					       spec->attr.perf.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* Whether it fires only in the kernel, and so would count nothing with the kernel left out. */
 bool spec_needs_kernel(const struct spec *spec);
 

@@ -1,7 +1,6 @@
 #include "lib/event/target.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -14,6 +13,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/options.h"
+#include "lib/base/proc.h"
 #include "lib/event/command.h"
 
 #define PROC_FILE_LIMIT (1 << 20)
@@ -144,20 +144,14 @@ static bool add_thread(struct target *target, struct map *known, pid_t pid, pid_
 static bool scan_process(struct target *target, struct map *known, pid_t pid,
 			 struct perch_error **error)
 {
+	DIR *tasks = proc_open_threads(pid);
 	bool added = true;
-	char path[64];
-	DIR *tasks;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
 	if (!tasks)
 		return errno == ENOENT || errno == ESRCH ||
-		       fail_errno(error, errno, path, "cannot list the threads of process %d", pid);
-	for (const struct dirent *entry; added && (entry = readdir(tasks));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		added = tid <= 0 || add_thread(target, known, pid, tid, error);
-	}
+		       fail_errno(error, errno, NULL, "cannot list the threads of process %d", pid);
+	for (pid_t tid; added && (tid = proc_next_id(tasks));)
+		added = add_thread(target, known, pid, tid, error);
 	closedir(tasks);
 	return added;
 }

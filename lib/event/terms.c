@@ -5,7 +5,6 @@
 #include "lib/event/parser.h"
 
 #define MAX_PRECISION 3
-#define MAX_STACK_COPY 65528
 
 enum term_id {
 	TERM_PERIOD,
@@ -24,7 +23,7 @@ static const struct common_term {
 } common_terms[TERM_COUNT] = {
 	[TERM_PERIOD] = {"period", INT64_MAX},
 	[TERM_FREQUENCY] = {"freq", INT64_MAX},
-	[TERM_STACK_SIZE] = {"stack-size", MAX_STACK_COPY},
+	[TERM_STACK_SIZE] = {"stack-size", ATTR_MAX_STACK_BYTES},
 	[TERM_MAX_STACK] = {"max-stack", UINT16_MAX},
 	[TERM_NAME] = {"name"},
 	[TERM_CALL_GRAPH] = {"call-graph"},
@@ -129,7 +128,7 @@ static bool apply_modifiers(struct parser *parser, struct spec *spec, const char
 		return parser_fail(parser, PERCH_ERROR_USAGE,
 				   "'%s' is not a modifier; use u (user), k (kernel), h "
 				   "(hypervisor), G (guest), H (host), I (not idle), p or P "
-				   "(precise), D (pinned) or e (exclusive)",
+				   "(precise), D (pinned), e (exclusive) or S (sample counts)",
 				   unknown);
 	for (const char *letter = letters; *letter; letter++)
 		precision += *letter == 'p';
@@ -150,6 +149,8 @@ static bool apply_modifiers(struct parser *parser, struct spec *spec, const char
 		attr->exclude_host = !strchr(letters, 'H');
 	}
 	attr->exclude_idle = strchr(letters, 'I') != NULL;
+	if (strchr(letters, 'S'))
+		attr->sample_type |= PERF_SAMPLE_READ;
 	attr->pinned = leads && strchr(letters, 'D');
 	attr->exclusive = leads && strchr(letters, 'e');
 	return true;

@@ -31,7 +31,7 @@ static bool has_id(const struct parser *parser, const char *system, const char *
 static void search_system(const struct search *search, const char *system)
 {
 	struct parser *parser = search->parser;
-	name_list events = {0};
+	string_list events = {0};
 
 	parser_list(parser, parser->tracefs, parser_printf(parser, "events/%s", system), &events);
 	array_for_each(event, &events) {
@@ -49,7 +49,7 @@ static void search_system(const struct search *search, const char *system)
 
 static bool search_tracepoints(const struct search *search)
 {
-	name_list systems = {0};
+	string_list systems = {0};
 
 	parser_list(search->parser, search->parser->tracefs, "events", &systems);
 	array_for_each(system, &systems)

@@ -100,6 +100,70 @@ TEST(mappings_are_tracked_on_cpus_that_are_not_sampled)
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
+static pthread_barrier_t sibling_barrier;
+
+static void *map_when_told(void *address)
+{
+	pthread_barrier_wait(&sibling_barrier);
+	*(void **)address = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	hit(&watched, 1);
+	return NULL;
+}
+
+TEST(a_thread_hears_of_what_its_siblings_map_and_of_nothing_else)
+{
+	const struct perch_record *record;
+	void *address = NULL;
+	pthread_t sibling;
+	struct live live;
+	int mappings = 0;
+
+	pthread_barrier_init(&sibling_barrier, NULL, 2);
+	assert_int_equal(pthread_create(&sibling, NULL, map_when_told, &address), 0);
+	live = live_open(NULL, PERCH_OPTIONS(capture, .switches = true));
+	live_add(live, watch_spec(&watched), NULL);
+	live_start(live);
+	pthread_barrier_wait(&sibling_barrier);
+	pthread_join(sibling, NULL);
+	perch_capture_stop(live.capture);
+	while (perch_session_next(live.session, &record, NULL) == PERCH_NEXT_RECORD) {
+		assert_true(record->tid <= 0 || record->tid == gettid());
+		mappings += record->kind == PERCH_RECORD_MMAP &&
+			    record->mmap->address == (uintptr_t)address;
+	}
+	assert_int_equal(mappings, 1);
+	perch_session_free(live.session);
+}
+
+TEST(a_leader_samples_the_counts_of_its_group)
+{
+	struct live live = live_open(PERCH_OPTIONS(target, .no_inherit = true), NULL);
+	static volatile uint64_t other;
+	const struct perch_record *record;
+	uint64_t samples = 0;
+	char group[128];
+
+	snprintf(group, sizeof(group), "{mem:%p/8:w:u,mem:%p/8:w:u}:S", (void *)&watched,
+		 (void *)&other);
+	live_add(live, group, NULL);
+	stay_on_one_cpu();
+	live_start(live);
+	for (int i = 0; i < 5; i++) {
+		hit(&other, 7);
+		hit(&watched, 1);
+	}
+	perch_capture_stop(live.capture);
+	while (perch_session_next(live.session, &record, NULL) == PERCH_NEXT_RECORD) {
+		if (record->kind != PERCH_RECORD_SAMPLE)
+			continue;
+		assert_int_equal(record->sample->value_count, 2);
+		assert_int_equal(record->sample->values[0].value, ++samples);
+		assert_int_equal(record->sample->values[1].value, 7 * samples);
+	}
+	assert_int_equal(samples, 5);
+	perch_session_free(live.session);
+}
+
 TEST(a_lone_record_makes_the_descriptor_readable)
 {
 	struct live live = live_open(NULL, NULL);

@@ -1,4 +1,5 @@
 /* Counters on the test's own threads and children, and the errors of opening them. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -166,6 +167,39 @@ TEST(a_process_includes_its_running_threads_and_parts_add_up)
 		assert_int_equal(sum, split ? WAITING_THREADS * 10 : 0);
 		perch_counters_close(counters);
 	}
+}
+
+static bool outrunning;
+
+static void *wait_for_ever(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+/* Stands in for the C library's, so that a thread is born after each listing of threads. */
+int closedir(DIR *directory)
+{
+	int (*real)(DIR *) = (int (*)(DIR *))dlsym(RTLD_NEXT, "closedir");
+	pthread_t thread;
+
+	if (outrunning && pthread_create(&thread, NULL, wait_for_ever, NULL) == 0)
+		pthread_detach(thread);
+	return real(directory);
+}
+
+TEST(an_attach_that_new_threads_outrun_says_so)
+{
+	struct perch_counters *counters;
+	pid_t self = getpid();
+
+	outrunning = true;
+	counters = start_counting("faults", PERCH_OPTIONS(target, .pids = &self, .pid_count = 1),
+				  NULL);
+	outrunning = false;
+	read_value(counters, 0);
+	assert_non_null(strstr(perch_counters_get(counters, 0)->reason ?: "", "kept starting"));
+	perch_counters_close(counters);
 }
 
 static uint64_t own_switches(void)

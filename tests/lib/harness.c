@@ -1,5 +1,6 @@
 #include "tests/lib/harness.h"
 
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #define MAX_TESTS 256
+#define MAX_OPEN_DIRECTORIES 16
 
 static struct CMUnitTest tests[MAX_TESTS];
 static size_t test_count;
@@ -52,15 +54,24 @@ static bool is_named(const char *name, char **names)
 	return *names != NULL;
 }
 
-/* Tests change their user, limits and signal handlers, so each gets a process of its own. */
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	return remove(path);
+}
+
+/* Tests change their user and limits, and write files, so each gets a process and a directory. */
 static bool passes_alone(const char *program, const struct CMUnitTest *test)
 {
-	pid_t child = fork();
+	char directory[] = "/tmp/perch-test-XXXXXX";
+	pid_t child = mkdtemp(directory) ? fork() : -1;
 	int status;
+	bool passed;
 
 	if (child == 0)
-		exit(_cmocka_run_group_tests(program, test, 1, NULL, NULL) != 0);
-	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+		exit(chdir(directory) < 0 || _cmocka_run_group_tests(program, test, 1, NULL, NULL));
+	passed = child > 0 && waitpid(child, &status, 0) == child && status == 0;
+	nftw(directory, remove_entry, MAX_OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	return passed;
 }
 
 static int run_apart(const char *program, size_t count)
