@@ -169,6 +169,17 @@ static bool find_function(struct module *module, const struct location *location
 	return true;
 }
 
+static void warn_of_lines_left_out(struct module *module)
+{
+	const char *path = module->public.path;
+
+	if (module->stored && module->stored->lines_left_out)
+		module_set_warn(module->set, module_set_format(module->set, "lines:%s", path),
+				"code in %s has no lines or inlined frames: the run was too short "
+				"to store them; install its debug package, or set DEBUGINFOD_URLS",
+				path);
+}
+
 static bool find_source(struct module *module, const struct location *location,
 			struct source_place *place)
 {
@@ -180,8 +191,10 @@ static bool find_source(struct module *module, const struct location *location,
 		return true;
 	object = file_object((struct file_module *)module);
 	if (!object_address(object, location->public.offset, &address) ||
-	    !(info = object_debug_info(object)))
+	    !(info = object_debug_info(object))) {
+		warn_of_lines_left_out(module);
 		return false;
+	}
 	*place = debug_info_find(info, address);
 	return true;
 }
@@ -226,12 +239,12 @@ Elf *module_debug_elf(const struct perch_module *module)
 	return debug ? debug->elf : NULL;
 }
 
-bool module_has_packaged_debug_data(struct module *module)
+size_t module_debug_package_size(struct module *module)
 {
 	struct object *object = file_object(file_of(&module->public));
 	const struct image *debug = object ? object_debug_image(object) : NULL;
 
-	return debug && debug->path && has_prefix(debug->path, DEBUG_DIRECTORY);
+	return debug && debug->path && has_prefix(debug->path, DEBUG_DIRECTORY) ? debug->size : 0;
 }
 
 bool module_address(const struct perch_module *module, uint64_t offset, uint64_t *address)

@@ -29,7 +29,7 @@ struct file_module *file_of(const struct perch_module *module);
 /* NULL, with no warning, if `file` is NULL or its binary cannot be had. */
 struct object *file_object(struct file_module *file);
 
-/* Whether its debug data is in a file that a distribution's package installed. */
-bool module_has_packaged_debug_data(struct module *module);
+/* The size of its debug file if a distribution's package installed that; or else 0. */
+size_t module_debug_package_size(struct module *module);
 
 #endif

@@ -49,7 +49,10 @@ static struct opened open_live(struct module_set *set, const struct perch_mmap *
 	return (struct opened){image, root ? root : "", wanted.trouble};
 }
 
-/* Mappings name a file by build id or by inode, and both must lead to one module. */
+/*
+ * Mappings name a file by build id or by inode, and both must lead to one module. Recordings
+ * store these keys, so their text must never change.
+ */
 static const char *file_key(struct module_set *set, const struct perch_mmap *mmap,
 			    const char *build_id)
 {

@@ -8,11 +8,8 @@
 
 #define JIT_RETRY_PERIOD_NS (250 * NS_PER_MS)
 
-/*
- * Inflating libc's debug package takes many times as long as a run that is briefer than this. The
- * lines of such a package are then left for the reader to look up by build id.
- */
-#define BRIEF_RUN_NS (100 * NS_PER_MS)
+/* About what it takes to inflate and index a debug package, for each byte of its file. */
+#define DEBUG_PACKAGE_NS_PER_BYTE 40
 
 struct name_log {
 	struct module_set *set;
@@ -21,7 +18,8 @@ struct name_log {
 	ARRAY(const struct location *) unnamed; /* generated code that may be named later */
 	size_t locations_done, variables_done;
 	uint64_t retried_ns;
-	bool taking_all, is_brief;
+	uint64_t run_ns; /* how long the recording took, once all is being taken */
+	bool taking_all;
 
 	struct map queued; /* by a hash of the item */
 	ARRAY(struct stored_item) queue;
@@ -86,11 +84,25 @@ static void queue_generated(struct name_log *log, const struct location *locatio
 		(void)array_push(&log->unnamed, location);
 }
 
+/*
+ * A program's own debug data may be gone after the next build, so it is always stored. A
+ * distribution's can be had again by build id, so it may not cost more than the run itself did.
+ */
+static void queue_line(struct name_log *log, struct module *module, const struct location *location)
+{
+	struct stored_item line = {module, STORED_LINE, location->public.offset};
+
+	if (module_debug_package_size(module) > log->run_ns / DEBUG_PACKAGE_NS_PER_BYTE)
+		queue_once(log, (struct stored_item){module, STORED_LINES_LEFT_OUT}, UINT64_MAX);
+	else if (module->operations->source(module, location, &line.place))
+		(void)array_push(&log->queue, line);
+}
+
 static void queue_location(struct name_log *log, const struct location *location)
 {
 	struct module *module = module_of(location->public.module);
 	struct stored_item function = {module, STORED_FUNCTION};
-	struct stored_item line = {module, STORED_LINE, location->public.offset};
+
 
 	if (module->public.kind == PERCH_MODULE_JIT) {
 		queue_generated(log, location);
@@ -100,14 +112,12 @@ static void queue_location(struct name_log *log, const struct location *location
 		function.address = function.extent.start;
 		queue_once(log, function, function.extent.size);
 	} else if (file_object(file_of(&module->public))) {
-		function.address = line.address;
-		function.extent = (struct extent){.start = line.address};
+		function.address = location->public.offset;
+		function.extent = (struct extent){.start = function.address};
 		queue_once(log, function, 0);
 	}
-	if (log->taking_all && module->operations->source &&
-	    !(log->is_brief && module_has_packaged_debug_data(module)) &&
-	    module->operations->source(module, location, &line.place))
-		(void)array_push(&log->queue, line);
+	if (log->taking_all && module->operations->source)
+		queue_line(log, module, location);
 }
 
 static void retry_unnamed(struct name_log *log)
@@ -169,7 +179,7 @@ bool name_log_take_all(struct name_log *log, struct buffer *block, size_t limit)
 {
 	if (!log->taking_all) {
 		log->taking_all = true;
-		log->is_brief = monotonic_ns() - log->set->live_since_ns < BRIEF_RUN_NS;
+		log->run_ns = log->set->live ? monotonic_ns() - log->set->live_since_ns : UINT64_MAX;
 		log->locations_done = log->variables_done = log->unnamed.count = 0;
 		map_free(&log->queued);
 		array_for_each(module, &log->set->modules)

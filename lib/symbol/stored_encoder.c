@@ -128,6 +128,12 @@ static void add_code(struct encoder *encoder, const struct stored_item *item)
 	}
 }
 
+static void add_empty_item(struct encoder *encoder, enum stored_tag tag)
+{
+	buffer_add_u8(encoder->block, tag);
+	buffer_add_uleb(encoder->block, 0);
+}
+
 static void add_item(struct encoder *encoder, const struct stored_item *item)
 {
 	if (item->module != encoder->module)
@@ -138,6 +144,8 @@ static void add_item(struct encoder *encoder, const struct stored_item *item)
 		add_line(encoder, item->address, &item->place);
 	else if (item->tag == STORED_CODE)
 		add_code(encoder, item);
+	else if (item->tag == STORED_LINES_LEFT_OUT)
+		add_empty_item(encoder, item->tag);
 	else
 		add_extent(encoder, item->tag, item->extent);
 }

@@ -8,7 +8,7 @@
 
 struct stored_item {
 	struct module *module;
-	enum stored_tag tag; /* function, variable, line or code */
+	enum stored_tag tag; /* function, variable, line, code, or lines left out */
 	uint64_t address;
 	union {
 		struct extent extent;

@@ -281,6 +281,13 @@ static bool load_code(struct loader *loader)
 	return true;
 }
 
+static bool load_sized_item(struct loader *loader, uint8_t tag)
+{
+	cursor_bytes(&loader->block, cursor_uleb(&loader->block));
+	loader->module->lines_left_out |= tag == STORED_LINES_LEFT_OUT;
+	return !loader->block.failed;
+}
+
 static bool load_item(struct loader *loader)
 {
 	uint8_t tag = cursor_u8(&loader->block);
@@ -303,15 +310,21 @@ static bool load_item(struct loader *loader)
 	case STORED_CODE:
 		return load_code(loader);
 	default:
-		return false;
+		return tag > STORED_CODE && load_sized_item(loader, tag);
 	}
 }
 
 bool stored_names_load(struct module_set *set, const void *block, size_t size)
 {
 	struct loader loader = {set, cursor_over(block, size)};
-	bool sound = cursor_u8(&loader.block) == STORED_VERSION;
+	uint8_t version = cursor_u8(&loader.block);
+	bool sound = version == STORED_VERSION;
 
+	if (version > STORED_VERSION) {
+		module_set_warn(set, "newer-format",
+				"some stored names are in a newer format; upgrade perch to see them");
+		return true;
+	}
 	while (sound && cursor_left(&loader.block))
 		sound = load_item(&loader) && !loader.block.failed;
 	array_free(&loader.texts);

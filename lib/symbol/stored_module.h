@@ -18,6 +18,7 @@ struct stored_module {
 	struct stored_extents functions, variables;
 	struct segments segments;
 	struct map places; /* by offset */
+	bool lines_left_out; /* the recorder had them, but no time to read them */
 	struct code_index codes;
 	struct map known_codes;
 };

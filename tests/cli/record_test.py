@@ -188,11 +188,12 @@ def test_a_killed_recording_keeps_its_samples_and_names(compress):
 
 @needs_root
 def test_a_kill_between_any_two_writes_leaves_a_valid_file(churn):
-    for write in range(6, 10):
+    for write in range(2, 9):
         tracer = ["strace", "-o", "/dev/null", "-e", f"inject=lseek:signal=KILL:when={write}"]
         tracer += ["-P", Path("perf.data").absolute()]
         argv = ["record", "-z", "-e", "cpu-clock", "-p", churn]
         run(*tracer, PERCH, *argv, check=False)
+        assert re.findall("warning: .*? (?:is|has) (\\w+)", perch("info").stderr) == ["unfinished"]
         if has_samples():
             assert_perf_agrees()
     assert has_samples()

@@ -308,3 +308,28 @@ def test_many_binaries_need_few_descriptors():
     run("prlimit", f"--nofile={64 + 4 * os.cpu_count()}", PERCH, "record", "sh", "-c", script)
     rows = perch_json("report")["rows"]
     assert len({row["module"] for row in rows if row["symbol"] == "main"}) > 120
+
+
+def test_a_few_samples_keep_their_lines():
+    binary = copy()
+    perch("record", "-F", "20", "--duration", "0.5s", binary, 10**9)
+    before = perch_json("report", "--sort", "line", "--module", "named")["rows"]
+    binary.unlink()
+    assert "named.c" in str(before)
+    assert perch_json("report", "--sort", "line", "--module", "named")["rows"] == before
+
+
+@needs_root
+def test_a_debug_package_that_was_left_out_is_named_where_it_is_missing():
+    binary = copy()
+    debug, identity = split_debug_data(binary), build_id(binary)
+    installed = Path("debug/.build-id", identity[:2], f"{identity[2:]}.debug")
+    installed.parent.mkdir(parents=True)
+    os.truncate(debug.rename(installed), 1 << 33)
+    script = 'mount --bind debug /usr/lib/debug; exec "$@"'
+    with_package = ["unshare", "--mount", "sh", "-c", script, "sh", PERCH]
+    run(*with_package, "record", binary)
+    assert INLINED in run(*with_package, "report", "--format", "folded").stdout
+    without = perch("report", "--format", "folded")
+    assert "main;hidden " in without.stdout
+    assert f"{binary} has no lines" in without.stderr

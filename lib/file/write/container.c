@@ -194,23 +194,31 @@ static bool write_pending(struct container *container, struct perch_error **erro
 	return true;
 }
 
+/* The first commit is one write, so the header in it must be right already. */
+static bool commit_first(struct container *container, struct perch_error **error)
+{
+	if (!container->pending.failed)
+		memcpy(container->pending.bytes, &container->header, sizeof(container->header));
+	return write_pending(container, error);
+}
+
 /* What is pending is records, then `trailing` bytes that start with the new table. */
 static bool commit_file(struct container *container, size_t trailing, struct perch_error **error)
 {
+	struct destination *file = &container->destination;
 	struct file_header *header = &container->header;
 	uint64_t old_table = header->data.offset + header->data.size;
-	bool is_first = container->size == 0;
 	struct perf_event_header filler = {
 		.type = EXTENSION_RECORD_TYPE,
 		.size = (uint16_t)(container->size - old_table),
 	};
 
-	if (!write_pending(container, error))
-		return false;
-	header->data.size = container->size - trailing - header->data.offset;
-	return (is_first || destination_write(&container->destination, old_table, &filler,
-					      sizeof(filler), error)) &&
-	       destination_write(&container->destination, 0, header, sizeof(*header), error);
+	header->data.size = container->size + container->pending.size - trailing - header->data.offset;
+	if (container->size == 0)
+		return commit_first(container, error);
+	return write_pending(container, error) &&
+	       destination_write(file, old_table, &filler, sizeof(filler), error) &&
+	       destination_write(file, 0, header, sizeof(*header), error);
 }
 
 bool container_commit(struct container *container, struct perch_error **error)

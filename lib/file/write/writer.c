@@ -14,7 +14,7 @@
 #define COMPRESSED_BATCH_BYTES (256 << 10)
 #define BATCH_NS (200 * NS_PER_MS)
 #define NAME_BLOCK_BYTES 60000 /* fits a record even if it does not compress */
-#define FEW_SAMPLES 16
+
 
 struct perch_writer {
 	struct perch_session *session;
@@ -26,8 +26,6 @@ struct perch_writer {
 	size_t batch_limit;
 	uint64_t due_ns;
 	ARRAY(uint64_t) note_hashes; /* of each note as it was last written */
-	uint64_t samples;
-	bool has_counted_samples; /* taken every so many events, not at a frequency */
 	bool failed;
 };
 
@@ -102,14 +100,6 @@ static void add_names(struct perch_writer *writer, name_taker *take)
 	}
 }
 
-/* A few samples at a frequency are no profile, and not worth unpacking debug data for. */
-static name_taker *final_name_taker(const struct perch_writer *writer)
-{
-	return writer->samples >= FEW_SAMPLES || writer->has_counted_samples
-		       ? name_log_take_all
-		       : name_log_take_functions;
-}
-
 /* What a reader should know before the first record; at the end, with source lines. */
 static void make_own_feature(struct perch_writer *writer, struct buffer *body, bool with_names)
 {
@@ -123,7 +113,7 @@ static void make_own_feature(struct perch_writer *writer, struct buffer *body, b
 		if (note->kind != PERCH_NOTE_WARNING)
 			extension_add_note(body, note);
 	for (writer->block.size = 0;
-	     with_names && final_name_taker(writer)(writer->names, &writer->block, SIZE_MAX);
+	     with_names && name_log_take_all(writer->names, &writer->block, SIZE_MAX);
 	     writer->block.size = 0)
 		extension_add_names(body, &writer->block);
 }
@@ -239,8 +229,6 @@ static void add_sample(struct perch_writer *writer, const struct record_storage 
 	for (size_t i = 0; i < stack->depth; i++)
 		name_log_want(writer->names, stack->locations[i]);
 	store_sample(&writer->events, &writer->batch, current, stack);
-	writer->samples++;
-	writer->has_counted_samples |= !current->record.event->attr.perf.freq;
 	if (!writer->facts.first_sample_ns)
 		writer->facts.first_sample_ns = current->record.time_ns;
 	writer->facts.last_sample_ns = MAX(writer->facts.last_sample_ns, current->record.time_ns);
@@ -281,7 +269,7 @@ static bool finish(struct perch_writer *writer, struct perch_error **error)
 	if (!perch_writer_flush(writer, error))
 		return false;
 	if (is_stream)
-		add_names(writer, final_name_taker(writer));
+		add_names(writer, name_log_take_all);
 	add_mark(writer, EXTENSION_ENDS);
 	hand_over_extensions(writer);
 	return is_stream ? container_commit(&writer->container, error)
