@@ -133,6 +133,20 @@ bool generic_event_find(const char *name, struct generic_event *event)
 	return find_cache_event(name, event);
 }
 
+bool generic_event_name(uint32_t type, uint64_t config, struct generic_event *event)
+{
+	uint64_t cache = config & 0xff, operation = config >> 8 & 0xff, result = config >> 16;
+
+	for (size_t i = 0; i < COUNT_OF(named_events); i++)
+		if (named_events[i].type == type && named_events[i].config == config)
+			return generic_event_find(named_events[i].name, event);
+	if (type != PERF_TYPE_HW_CACHE || cache >= COUNT_OF(caches) ||
+	    operation >= COUNT_OF(operations) || result >= COUNT_OF(results))
+		return false;
+	make_cache_event((int)cache, (int)operation, (int)result, event);
+	return true;
+}
+
 bool generic_event_exists(uint32_t type, uint64_t config)
 {
 	struct perf_event_attr attr = {.size = sizeof(attr),

@@ -14,6 +14,9 @@ struct generic_event {
 
 bool generic_event_find(const char *name, struct generic_event *event);
 
+/* The listed spelling. False if the kernel defines no such event. */
+bool generic_event_name(uint32_t type, uint64_t config, struct generic_event *event);
+
 /* Found by trying. If the kernel will not say, it is taken to exist. */
 bool generic_event_exists(uint32_t type, uint64_t config);
 

@@ -1,6 +1,7 @@
 #include "lib/file/extension.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "lib/base/cursor.h"
@@ -11,9 +12,10 @@
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
 #define VERSION 1
 #define NAMES_LEVEL 3
-#define NAMES_MAX_SIZE ((size_t)512 << 20)
-#define NAMES_MAX_RATIO 1000 /* far beyond real names; it bounds the work that a few bytes cause \
-			      */
+/* All the names of a recording may expand to the grace and this many times their size. */
+#define NAMES_GRACE (UINT64_C(32) << 20)
+#define NAMES_MAX_RATIO 100
+#define NAMES_MAX_SIZE (UINT64_C(512) << 20)
 #define TEXT_MAX_LENGTH 4000
 
 /* These numbers are in recordings: never change or reuse one. */
@@ -104,19 +106,11 @@ static bool load_event(struct perch_session *session, struct cursor *body)
 	uint64_t index = cursor_uleb(body), flags = cursor_uleb(body);
 	const char *name = cursor_string(body);
 	struct perch_event *event = perch_session_event(session, index);
-	char *copy;
 
 	if (body->failed || !event)
 		return false;
 	event->stores_stack_end = flags & EVENT_STORES_STACK_END;
-	if (event->name && strcmp(event->name, name) == 0)
-		return true;
-	copy = strdup(name);
-	if (!copy)
-		return false;
-	free(event->name);
-	event->name = copy;
-	return true;
+	return event_rename(event, name, SIZE_MAX);
 }
 
 static bool load_note(struct perch_session *session, struct cursor *body)
@@ -130,15 +124,17 @@ static bool load_note(struct perch_session *session, struct cursor *body)
 				      text, NULL);
 }
 
-static bool load_names(struct perch_session *session, const struct cursor *body)
+static bool load_names(struct perch_session *session, const struct cursor *body, struct names_expansion *names)
 {
 	size_t packed = cursor_left(body);
 	unsigned long long size = ZSTD_getFrameContentSize(body->next, packed);
 	void *block;
 	bool loaded;
 
-	if (size > NAMES_MAX_SIZE || size / NAMES_MAX_RATIO > packed)
+	names->packed += packed;
+	if (size > MIN(NAMES_GRACE + names->packed * NAMES_MAX_RATIO, NAMES_MAX_SIZE) - names->unpacked)
 		return false;
+	names->unpacked += size;
 	block = malloc(size + 1);
 	loaded = block && ZSTD_decompress(block, size, body->next, packed) == size &&
 		 stored_names_load(session_modules(session), block, size);
@@ -146,7 +142,7 @@ static bool load_names(struct perch_session *session, const struct cursor *body)
 	return loaded;
 }
 
-static bool load_chunk(struct perch_session *session, uint64_t tag, struct cursor *body)
+static bool load_chunk(struct perch_session *session, uint64_t tag, struct cursor *body, struct names_expansion *names)
 {
 	switch (tag) {
 	case TAG_EVENT:
@@ -154,13 +150,13 @@ static bool load_chunk(struct perch_session *session, uint64_t tag, struct curso
 	case TAG_NOTE:
 		return load_note(session, body);
 	case TAG_NAMES:
-		return load_names(session, body);
+		return load_names(session, body, names);
 	default:
 		return true;
 	}
 }
 
-bool extension_load(struct perch_session *session, const void *bytes, size_t size)
+bool extension_load(struct perch_session *session, const void *bytes, size_t size, struct names_expansion *names)
 {
 	struct cursor cursor = cursor_over(bytes, size), body;
 	uint64_t version = read_version(&cursor), tag;
@@ -174,7 +170,7 @@ bool extension_load(struct perch_session *session, const void *bytes, size_t siz
 	if (version != VERSION)
 		return true;
 	while ((tag = read_chunk(&cursor, &body)) != TAG_PADDING)
-		intact &= load_chunk(session, tag, &body);
+		intact &= load_chunk(session, tag, &body, names);
 	return intact && !cursor.failed;
 }
 

@@ -15,11 +15,16 @@
 /* Beside EXTENSION_FEATURE_BIT: the file is not finished, and only data.size bytes count. */
 #define UNFINISHED_FEATURE_BIT 0
 
+/* The sizes of a recording's stored names so far, which bound the work that a few bytes cause. */
+struct names_expansion {
+	uint64_t packed, unpacked;
+};
+
 /*
  * Applies the payload of such a record or feature to the session, which already has its events.
  * Bytes without our magic are ignored. False if they are ours, and damaged.
  */
-bool extension_load(struct perch_session *session, const void *bytes, size_t size);
+bool extension_load(struct perch_session *session, const void *bytes, size_t size, struct names_expansion *names);
 
 /* A stream of records that has begun and not ended was cut short. */
 enum extension_mark { EXTENSION_NO_MARK, EXTENSION_BEGINS, EXTENSION_ENDS };

@@ -1,7 +1,12 @@
 #include "lib/record/event.h"
 
+#include <sys/param.h>
+
 #include "lib/record/layout.h"
 #include "lib/record/tracepoint.h"
+
+#define MAX_NAME_LENGTH 1024
+#define MAX_RENAMINGS 8
 
 const char *perch_event_name(const struct perch_event *event)
 {
@@ -16,6 +21,21 @@ size_t perch_event_index(const struct perch_event *event)
 const struct perf_event_attr *perch_event_attr(const struct perch_event *event)
 {
 	return &event->attr.perf;
+}
+
+bool event_rename(struct perch_event *event, const char *name, size_t max_length)
+{
+	char *copy;
+
+	if (!max_length || !*name || event->former_names.count == MAX_RENAMINGS)
+		return true;
+	copy = strndup(name, MIN(max_length, MAX_NAME_LENGTH));
+	if (!copy || !array_push(&event->former_names, event->name)) {
+		free(copy);
+		return false;
+	}
+	event->name = copy;
+	return true;
 }
 
 bool event_table_add_id(struct event_table *table, struct perch_event *event, uint64_t id)
@@ -50,6 +70,9 @@ struct perch_event *event_table_find(const struct event_table *table,
 void event_release(struct perch_event *event)
 {
 	free(event->name);
+	array_for_each(name, &event->former_names)
+		free(*name);
+	array_free(&event->former_names);
 	array_free(&event->ids);
 	tracepoint_free(event->tracepoint);
 }

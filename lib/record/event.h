@@ -14,6 +14,7 @@ struct perch_event {
 	struct perch_session *session;
 	size_t index;
 	char *name;
+	ARRAY(char *) former_names; /* which users may still hold */
 	union attr attr;
 	ARRAY(uint64_t) ids;
 	struct perch_event *leader;    /* of its group, or NULL */
@@ -49,6 +50,9 @@ struct perch_event *event_table_by_id(const struct event_table *table, uint64_t 
 /* The event that a record in this machine's byte order belongs to, or NULL. */
 struct perch_event *event_table_find(const struct event_table *table,
 				     const struct perf_event_header *header);
+
+/* Ignores an empty name, and all but the first few. False when memory runs out. */
+bool event_rename(struct perch_event *event, const char *name, size_t max_length);
 
 /* Gives a tracepoint its format: the text of events/SYSTEM/NAME/format. False if that is bad. */
 bool event_set_format(struct perch_event *event, const char *system, const char *format,

@@ -2,6 +2,7 @@
 #include "lib/file/extension.h"
 
 #include "lib/session/source.h"
+#include "lib/symbol/module.h"
 #include "tests/lib/harness.h"
 
 #define ROUNDS 5000
@@ -23,12 +24,26 @@ static struct perch_session *session_with_an_event(void)
 	return session;
 }
 
+static bool load(struct perch_session *session, const void *bytes, size_t size)
+{
+	return extension_load(session, bytes, size, &(struct names_expansion){0});
+}
+
+static struct buffer payload_of_names(const void *bytes, size_t size)
+{
+	struct buffer whole = {0};
+
+	extension_start(&whole);
+	extension_add_names(&whole, &(struct buffer){.bytes = (uint8_t *)bytes, .size = size});
+	return whole;
+}
+
 TEST(version_1_is_read_and_unknown_parts_are_skipped)
 {
 	struct perch_session *session = session_with_an_event();
 	const struct perch_note *note;
 
-	assert_true(extension_load(session, payload, sizeof(payload)));
+	assert_true(load(session, payload, sizeof(payload)));
 	assert_int_equal(extension_find_mark(payload, sizeof(payload)), EXTENSION_BEGINS);
 	assert_string_equal(perch_event_name(perch_session_event(session, 0)), "tick");
 	assert_true(perch_session_event(session, 0)->stores_stack_end);
@@ -44,10 +59,10 @@ TEST(foreign_bytes_are_ignored_and_a_newer_version_warns)
 	static const char newer[] = "PERCHEXT\2\4\1";
 	struct perch_session *session = session_with_an_event();
 
-	assert_true(extension_load(session, payload + 1, sizeof(payload) - 1));
-	assert_true(extension_load(session, NULL, 0));
+	assert_true(load(session, payload + 1, sizeof(payload) - 1));
+	assert_true(load(session, NULL, 0));
 	assert_null(perch_session_note(session, 0));
-	assert_true(extension_load(session, newer, sizeof(newer)));
+	assert_true(load(session, newer, sizeof(newer)));
 	assert_non_null(strstr(perch_session_note(session, 0)->text, "upgrade perch"));
 	perch_session_free(session);
 }
@@ -69,12 +84,60 @@ TEST(damage_is_reported_and_does_no_harm)
 		assert_non_null(copy);
 		memcpy(copy, whole.bytes, size);
 		copy[random_next(&seed) % size] = (uint8_t)random_next(&seed);
-		refused += !extension_load(session, copy, size);
+		refused += !load(session, copy, size);
 		extension_find_mark(copy, size);
 		free(copy);
 	}
 	assert_in_range(refused, ROUNDS / 4, ROUNDS - 1);
 	buffer_free(&whole);
 	buffer_free(&names);
+	perch_session_free(session);
+}
+
+TEST(an_events_name_outlasts_its_renaming)
+{
+	struct perch_session *session = session_with_an_event();
+	const char *name = perch_event_name(perch_session_event(session, 0));
+
+	assert_true(load(session, payload, sizeof(payload)));
+	assert_string_equal(name, "unnamed");
+	perch_session_free(session);
+}
+
+TEST(unknown_items_are_skipped_and_a_newer_block_warns)
+{
+	/* A module, an item of a later version, and a function of 16 bytes at 0x20. */
+	static const char block[] = "\1"
+				    "\1\0\0inode 7 /gone\0\0"
+				    "\x63\3xyz"
+				    "\2\x40\x10work";
+	struct buffer known = payload_of_names(block, sizeof(block));
+	struct buffer newer = payload_of_names("\2?", 2);
+	struct perch_session *session = session_with_an_event();
+	const struct perch_module *module;
+
+	assert_true(load(session, known.bytes, known.size));
+	module = module_for_file(session_modules(session), &(struct perch_mmap){.path = "/gone", .inode = 7}, 1);
+	assert_string_equal(perch_location_function(perch_module_locate(module, 0x2f))->name, "work");
+	assert_true(load(session, newer.bytes, newer.size));
+	assert_non_null(strstr(perch_session_note(session, 0)->text, "upgrade perch"));
+	buffer_free(&known);
+	buffer_free(&newer);
+	perch_session_free(session);
+}
+
+TEST(blocks_that_expand_absurdly_are_refused_however_many)
+{
+	enum { SIZE = 1 << 20, TRIES = 100 };
+	struct perch_session *session = session_with_an_event();
+	struct names_expansion names = {0};
+	static uint8_t block[SIZE] = {2};
+	struct buffer bomb = payload_of_names(block, SIZE);
+	size_t loaded = 0;
+
+	for (int i = 0; i < TRIES; i++)
+		loaded += extension_load(session, bomb.bytes, bomb.size, &names);
+	assert_in_range(loaded, 1, TRIES / 2);
+	buffer_free(&bomb);
 	perch_session_free(session);
 }

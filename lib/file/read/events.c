@@ -2,10 +2,9 @@
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
 
+#include "lib/event/names.h"
 #include "lib/file/read/reader.h"
 
-#define MAX_NAME_LENGTH 1024
-#define MAX_RENAMINGS (4 * MAX_EVENTS)
 #define MAX_NAME_SEARCHES (1 << 20)
 #define KNOWN_READ_FORMATS ((PERF_FORMAT_LOST << 1) - 1)
 
@@ -13,54 +12,16 @@ struct made_name {
 	char text[96];
 };
 
-static const char *const hardware_names[] = {
-	"cycles",
-	"instructions",
-	"cache-references",
-	"cache-misses",
-	"branches",
-	"branch-misses",
-	"bus-cycles",
-	"stalled-cycles-frontend",
-	"stalled-cycles-backend",
-	"ref-cycles",
-};
-
-static const char *const software_names[] = {
-	"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
-	"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
-};
-
-static bool name_cache_event(uint32_t config, struct made_name *name)
-{
-	static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-					     "iTLB",	  "branch",    "node"};
-	static const char *const outcomes[][2] = {
-		{"loads", "load-misses"},
-		{"stores", "store-misses"},
-		{"prefetches", "prefetch-misses"},
-	};
-	uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, missed = config >> 16;
-
-	if (cache >= COUNT_OF(caches) || operation >= COUNT_OF(outcomes) || missed > 1)
-		return false;
-	snprintf(name->text, sizeof(name->text), "%s-%s", caches[cache],
-		 outcomes[operation][missed]);
-	return true;
-}
-
 static struct made_name base_name(const struct perf_event_attr *attr)
 {
-	uint32_t config =
-		(uint32_t)attr->config; /* the upper half names a hybrid processor's PMU */
+	/* For hardware, the upper half names the PMU of a hybrid processor. */
+	uint64_t config = attr->type == PERF_TYPE_SOFTWARE ? attr->config : (uint32_t)attr->config;
+	struct generic_event generic;
 	struct made_name name;
 	size_t size = sizeof(name.text);
 
-	if (attr->type == PERF_TYPE_HARDWARE && config < COUNT_OF(hardware_names))
-		snprintf(name.text, size, "%s", hardware_names[config]);
-	else if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software_names))
-		snprintf(name.text, size, "%s", software_names[config]);
+	if (generic_event_name(attr->type, config, &generic))
+		snprintf(name.text, size, "%s", generic.name);
 	else if (attr->type == PERF_TYPE_TRACEPOINT)
 		snprintf(name.text, size, "tracepoint-%llu", attr->config);
 	else if (attr->type == PERF_TYPE_RAW)
@@ -70,7 +31,7 @@ static struct made_name base_name(const struct perf_event_attr *attr)
 			 attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
 			 attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
 			 attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
-	else if (attr->type != PERF_TYPE_HW_CACHE || !name_cache_event(config, &name))
+	else
 		snprintf(name.text, size, "pmu-%u/config=0x%llx/", attr->type, attr->config);
 	return name;
 }
@@ -144,17 +105,8 @@ bool file_add_ids(struct perch_file *file, struct perch_event *event, struct cur
 void file_name_event(struct perch_file *file, struct perch_event *event, const char *name,
 		     size_t max_length)
 {
-	char *copy;
-
-	if (!max_length || !*name || file->former_names.count >= MAX_RENAMINGS)
-		return;
-	copy = strndup(name, MIN(max_length, MAX_NAME_LENGTH));
-	if (!copy || !array_push(&file->former_names, event->name)) {
-		free(copy);
+	if (!event_rename(event, name, max_length))
 		file_out_of_memory(file);
-		return;
-	}
-	event->name = copy;
 }
 
 void file_load_event_type(struct perch_file *file, struct cursor entry)

@@ -247,7 +247,7 @@ static bool load_simpleperf_protobuf(struct perch_file *file, struct cursor *bod
 
 static bool load_extension(struct perch_file *file, struct cursor *body)
 {
-	return extension_load(file->session, body->next, cursor_left(body));
+	return extension_load(file->session, body->next, cursor_left(body), &file->names_expansion);
 }
 
 static feature_loader *const loaders[FEATURE_BITS] = {

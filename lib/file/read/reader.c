@@ -239,9 +239,6 @@ static void file_close(void *source)
 	buffer_free(&file->early_groups);
 	buffer_free(&file->split_record);
 	simpleperf_free_names(&file->simpleperf_names);
-	array_for_each(name, &file->former_names)
-		free(*name);
-	array_free(&file->former_names);
 	perch_error_free(file->failure);
 	free(file);
 }

@@ -7,6 +7,7 @@
 
 #include "common/buffer.h"
 #include "lib/base/cursor.h"
+#include "lib/file/extension.h"
 #include "lib/file/read/deferred.h"
 #include "lib/file/read/input.h"
 #include "lib/file/read/order.h"
@@ -38,7 +39,7 @@ struct perch_file {
 	struct buffer early_names, early_groups;
 	struct buffer split_record; /* the parts so far of one that simpleperf split */
 	struct simpleperf_names simpleperf_names;
-	ARRAY(char *) former_names; /* which users may still hold */
+	struct names_expansion names_expansion;
 	/* A few compressed bytes can ask for the same work again and again. */
 	uint8_t feature_loads[FEATURE_BITS];
 	size_t name_searches;

@@ -161,7 +161,8 @@ void store_sideband(const struct stored_events *events, struct buffer *out,
 	size_t index = record->event ? record->event->index : 0;
 	const struct stored_event *event = &events->list.items[index];
 
-	if (!header) {
+	/* The reader makes up a last count of losses, which has neither an event nor a trailer. */
+	if (!header || (!record->event && record->kind == PERCH_RECORD_LOST)) {
 		record_encode(out, &event->attr.perf, event->ids[0], record, 0);
 		return;
 	}
