@@ -124,7 +124,8 @@ static bool load_note(struct perch_session *session, struct cursor *body)
 				      text, NULL);
 }
 
-static bool load_names(struct perch_session *session, const struct cursor *body, struct names_expansion *names)
+static bool load_names(struct perch_session *session, const struct cursor *body,
+		       struct names_expansion *names)
 {
 	size_t packed = cursor_left(body);
 	unsigned long long size = ZSTD_getFrameContentSize(body->next, packed);
@@ -132,7 +133,8 @@ static bool load_names(struct perch_session *session, const struct cursor *body,
 	bool loaded;
 
 	names->packed += packed;
-	if (size > MIN(NAMES_GRACE + names->packed * NAMES_MAX_RATIO, NAMES_MAX_SIZE) - names->unpacked)
+	if (size >
+	    MIN(NAMES_GRACE + names->packed * NAMES_MAX_RATIO, NAMES_MAX_SIZE) - names->unpacked)
 		return false;
 	names->unpacked += size;
 	block = malloc(size + 1);
@@ -142,7 +144,8 @@ static bool load_names(struct perch_session *session, const struct cursor *body,
 	return loaded;
 }
 
-static bool load_chunk(struct perch_session *session, uint64_t tag, struct cursor *body, struct names_expansion *names)
+static bool load_chunk(struct perch_session *session, uint64_t tag, struct cursor *body,
+		       struct names_expansion *names)
 {
 	switch (tag) {
 	case TAG_EVENT:
@@ -156,7 +159,8 @@ static bool load_chunk(struct perch_session *session, uint64_t tag, struct curso
 	}
 }
 
-bool extension_load(struct perch_session *session, const void *bytes, size_t size, struct names_expansion *names)
+bool extension_load(struct perch_session *session, const void *bytes, size_t size,
+		    struct names_expansion *names)
 {
 	struct cursor cursor = cursor_over(bytes, size), body;
 	uint64_t version = read_version(&cursor), tag;

@@ -24,7 +24,8 @@ struct names_expansion {
  * Applies the payload of such a record or feature to the session, which already has its events.
  * Bytes without our magic are ignored. False if they are ours, and damaged.
  */
-bool extension_load(struct perch_session *session, const void *bytes, size_t size, struct names_expansion *names);
+bool extension_load(struct perch_session *session, const void *bytes, size_t size,
+		    struct names_expansion *names);
 
 /* A stream of records that has begun and not ended was cut short. */
 enum extension_mark { EXTENSION_NO_MARK, EXTENSION_BEGINS, EXTENSION_ENDS };

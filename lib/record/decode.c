@@ -6,7 +6,6 @@
 #include "lib/base/cursor.h"
 #include "lib/record/layout.h"
 
-#define MMAP_BUILD_ID_ROOM 20
 #define WEIGHT_FIELDS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 /* Those of most recordings; a sample with no others is done early. */
 #define COMMON_FIELDS                                                              \

@@ -11,5 +11,4 @@ lib_sources += files(
   'task.c',
   'rules.c',
   'finder.c',
-  'sections.c',
 )

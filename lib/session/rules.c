@@ -3,8 +3,8 @@
 #include <gelf.h>
 
 #include "common/macros.h"
-#include "lib/session/sections.h"
 #include "lib/symbol/module.h"
+#include "lib/symbol/sections.h"
 #include "lib/unwind/cfi.h"
 
 /* The start-up code of ld.so and of musl has no CFI, and is no longer than this. */

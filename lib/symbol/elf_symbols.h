@@ -32,7 +32,4 @@ void plt_read(struct ranges *entries, const struct image *image, const struct ra
 /* Adds a range for each function of a program built by Go 1.18 or later, with its name. */
 void go_table_read(struct ranges *functions, const struct image *image);
 
-/* Adds a range for each entry of .eh_frame. */
-void eh_frame_read(struct ranges *functions, const struct image *image);
-
 #endif

@@ -9,11 +9,11 @@
 
 #include "common/buffer.h"
 #include "lib/base/io.h"
+#include "lib/symbol/sections.h"
 
 #define MAX_MINI_DEBUG_INFO_SIZE (256 << 20)
 #define CHECKSUM_PART_SIZE (1 << 20)
 #define INFLATE_STEP 65536
-#define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
 bool segments_address(const struct segments *segments, uint64_t offset, uint64_t *address)
 {
@@ -41,7 +41,7 @@ struct cursor image_bytes(const struct image *image, uint64_t offset, uint64_t s
 {
 	struct cursor file = cursor_over(image->bytes, image->size);
 
-	file.swap = image->header.e_ident[EI_DATA] != NATIVE_ORDER;
+	file.swap = has_foreign_order(image->elf);
 	cursor_bytes(&file, offset);
 	return cursor_slice(&file, size);
 }
@@ -54,18 +54,9 @@ uint64_t image_read_word(const struct image *image, struct cursor *cursor)
 
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
 {
-	Elf_Scn *section = NULL;
-	size_t names;
+	Elf_Scn *section = find_section(image->elf, name);
 
-	if (elf_getshdrstrndx(image->elf, &names) != 0)
-		return NULL;
-	while ((section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, header)) {
-		const char *its_name = elf_strptr(image->elf, names, header->sh_name);
-
-		if (its_name && header->sh_type != SHT_NOBITS && strcmp(its_name, name) == 0)
-			return section;
-	}
-	return NULL;
+	return section && gelf_getshdr(section, header) ? section : NULL;
 }
 
 struct cursor image_section_bytes(const struct image *image, const char *name, GElf_Shdr *header)

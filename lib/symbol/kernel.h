@@ -4,8 +4,6 @@
 
 #include "lib/symbol/set.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
-
 /* Whether a recording means the host's kernel proper by this path. */
 bool is_kernel_image(const char *path);
 

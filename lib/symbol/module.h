@@ -8,6 +8,8 @@
 
 #include "common/buffer.h"
 
+#define KERNEL_NAME "[kernel.kallsyms]"
+
 struct module_set;
 
 typedef void module_warning(void *context, const char *key, const char *text);

@@ -103,7 +103,6 @@ static void queue_location(struct name_log *log, const struct location *location
 	struct module *module = module_of(location->public.module);
 	struct stored_item function = {module, STORED_FUNCTION};
 
-
 	if (module->public.kind == PERCH_MODULE_JIT) {
 		queue_generated(log, location);
 		return;
@@ -179,7 +178,8 @@ bool name_log_take_all(struct name_log *log, struct buffer *block, size_t limit)
 {
 	if (!log->taking_all) {
 		log->taking_all = true;
-		log->run_ns = log->set->live ? monotonic_ns() - log->set->live_since_ns : UINT64_MAX;
+		log->run_ns =
+			log->set->live ? monotonic_ns() - log->set->live_since_ns : UINT64_MAX;
 		log->locations_done = log->variables_done = log->unnamed.count = 0;
 		map_free(&log->queued);
 		array_for_each(module, &log->set->modules)

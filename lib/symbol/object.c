@@ -2,6 +2,7 @@
 
 #include "lib/symbol/debug_info.h"
 #include "lib/symbol/demangle.h"
+#include "lib/symbol/sections.h"
 
 struct lazy_ranges {
 	struct ranges ranges;
@@ -132,10 +133,22 @@ static const struct ranges *go_ranges(struct object *object)
 	return &object->go.ranges;
 }
 
+/* The bounds of functions, from the unwind tables that even stripped code keeps. */
+static void read_unwind_ranges(struct ranges *functions, const struct image *image)
+{
+	struct cfi_table table = {0};
+	struct cfi_entry entry;
+
+	read_eh_frame(image->elf, &table);
+	for (uint64_t position = 0; cfi_next(&table, &position, &entry);)
+		if (!ranges_add(functions, entry.start, entry.size, NULL))
+			return;
+}
+
 static const struct ranges *unwind_ranges(struct object *object)
 {
 	if (first_time(&object->unwind.read)) {
-		eh_frame_read(&object->unwind.ranges, object->image);
+		read_unwind_ranges(&object->unwind.ranges, object->image);
 		ranges_index(&object->unwind.ranges);
 	}
 	return &object->unwind.ranges;

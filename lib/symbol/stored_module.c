@@ -321,8 +321,9 @@ bool stored_names_load(struct module_set *set, const void *block, size_t size)
 	bool sound = version == STORED_VERSION;
 
 	if (version > STORED_VERSION) {
-		module_set_warn(set, "newer-format",
-				"some stored names are in a newer format; upgrade perch to see them");
+		module_set_warn(
+			set, "newer-format",
+			"some stored names are in a newer format; upgrade perch to see them");
 		return true;
 	}
 	while (sound && cursor_left(&loader.block))

@@ -17,7 +17,7 @@ struct stored_module {
 	uint32_t checksum; /* 0 if it has a build id */
 	struct stored_extents functions, variables;
 	struct segments segments;
-	struct map places; /* by offset */
+	struct map places;   /* by offset */
 	bool lines_left_out; /* the recorder had them, but no time to read them */
 	struct code_index codes;
 	struct map known_codes;

@@ -333,3 +333,11 @@ def test_a_debug_package_that_was_left_out_is_named_where_it_is_missing():
     without = perch("report", "--format", "folded")
     assert "main;hidden " in without.stdout
     assert f"{binary} has no lines" in without.stderr
+
+
+def test_code_without_section_headers_is_grouped_too():
+    binary = copy()
+    hidden, image = labels(binary)["hidden"], bytearray(binary.read_bytes())
+    image[0x28:0x30], image[0x3C:0x40] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
+    binary.write_bytes(image)
+    assert names_at(binary, [hidden + 9]) == [f"named+{hidden:#x}"]

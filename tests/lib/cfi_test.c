@@ -5,7 +5,7 @@
 #include <link.h>
 #include <unistd.h>
 
-#include "lib/session/sections.h"
+#include "lib/symbol/sections.h"
 #include "lib/unwind/cfi.h"
 #include "tests/lib/harness.h"
 

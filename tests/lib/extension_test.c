@@ -117,8 +117,10 @@ TEST(unknown_items_are_skipped_and_a_newer_block_warns)
 	const struct perch_module *module;
 
 	assert_true(load(session, known.bytes, known.size));
-	module = module_for_file(session_modules(session), &(struct perch_mmap){.path = "/gone", .inode = 7}, 1);
-	assert_string_equal(perch_location_function(perch_module_locate(module, 0x2f))->name, "work");
+	module = module_for_file(session_modules(session),
+				 &(struct perch_mmap){.path = "/gone", .inode = 7}, 1);
+	assert_string_equal(perch_location_function(perch_module_locate(module, 0x2f))->name,
+			    "work");
 	assert_true(load(session, newer.bytes, newer.size));
 	assert_non_null(strstr(perch_session_note(session, 0)->text, "upgrade perch"));
 	buffer_free(&known);

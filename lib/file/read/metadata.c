@@ -114,7 +114,9 @@ static void load_event_type_or_extension(struct perch_file *file, struct cursor 
 		file->awaits_end_mark = mark == EXTENSION_BEGINS;
 	if (!extension_load(file->session, body.next, cursor_left(&body), &file->names_expansion))
 		session_note(file->session, PERCH_NOTE_WARNING, "damaged-extension",
-			     "some of the names and notes stored in %s are damaged, or expand past the limit", file->name);
+			     "some of the names and notes stored in %s are damaged, or expand past "
+			     "the limit",
+			     file->name);
 	else if (!file->order.runs_added)
 		file_load_event_type(file, body);
 }

@@ -213,7 +213,8 @@ static bool commit_file(struct container *container, size_t trailing, struct per
 		.size = (uint16_t)(container->size - old_table),
 	};
 
-	header->data.size = container->size + container->pending.size - trailing - header->data.offset;
+	header->data.size =
+		container->size + container->pending.size - trailing - header->data.offset;
 	if (container->size == 0)
 		return commit_first(container, error);
 	return write_pending(container, error) &&

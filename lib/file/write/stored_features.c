@@ -9,7 +9,6 @@
 #include "lib/symbol/module.h"
 
 #define TRACING_DATA_VERSION "0.6"
-#define KERNEL_NAME "[kernel.kallsyms]"
 #define HOST_PID (-1)
 
 /* Each of these leaves the body empty where its feature does not apply. */

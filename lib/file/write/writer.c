@@ -15,7 +15,6 @@
 #define BATCH_NS (200 * NS_PER_MS)
 #define NAME_BLOCK_BYTES 60000 /* fits a record even if it does not compress */
 
-
 struct perch_writer {
 	struct perch_session *session;
 	struct feature_facts facts;

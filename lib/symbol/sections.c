@@ -1,4 +1,13 @@
-#include "lib/session/sections.h"
+#include "lib/symbol/sections.h"
+
+#include <endian.h>
+
+#define NATIVE_ORDER (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
+
+bool has_foreign_order(Elf *elf)
+{
+	return elf_getident(elf, NULL)[EI_DATA] != NATIVE_ORDER;
+}
 
 Elf_Scn *find_section(Elf *elf, const char *name)
 {
@@ -18,20 +27,23 @@ Elf_Scn *find_section(Elf *elf, const char *name)
 	return NULL;
 }
 
-static struct cfi_section section_over(const Elf_Data *data, uint64_t address)
+static struct cfi_section section_over(Elf *elf, const Elf_Data *data, uint64_t address)
 {
-	if (!data || !data->d_buf)
-		return (struct cfi_section){0};
-	return (struct cfi_section){cursor_over(data->d_buf, data->d_size), address};
+	struct cfi_section section = {.address = address};
+
+	if (data && data->d_buf)
+		section.bytes = cursor_over(data->d_buf, data->d_size);
+	section.bytes.swap = has_foreign_order(elf);
+	return section;
 }
 
-static struct cfi_section read_section(Elf_Scn *section)
+static struct cfi_section read_section(Elf *elf, Elf_Scn *section)
 {
 	GElf_Shdr header;
 
 	if (!section || !gelf_getshdr(section, &header))
 		return (struct cfi_section){0};
-	return section_over(elf_getdata(section, NULL), header.sh_addr);
+	return section_over(elf, elf_getdata(section, NULL), header.sh_addr);
 }
 
 /* The first segment of a type; or, given an address, the part of one from there on. */
@@ -44,6 +56,7 @@ static struct cfi_section read_segment(Elf *elf, uint32_t type, uint64_t address
 
 		if (segment.p_type == type && skipped < segment.p_filesz)
 			return section_over(
+				elf,
 				elf_getdata_rawchunk(elf, (int64_t)(segment.p_offset + skipped),
 						     segment.p_filesz - skipped, ELF_T_BYTE),
 				segment.p_vaddr + skipped);
@@ -62,7 +75,7 @@ bool read_eh_frame(Elf *elf, struct cfi_table *table)
 		return false;
 	table->word_size = word_size(elf);
 	table->header = read_segment(elf, PT_GNU_EH_FRAME, 0);
-	table->frames = read_section(find_section(elf, ".eh_frame"));
+	table->frames = read_section(elf, find_section(elf, ".eh_frame"));
 	/* A program runs, and throws exceptions, without its section headers. */
 	if (!cursor_left(&table->frames.bytes) && cfi_frames_address(table))
 		table->frames = read_segment(elf, PT_LOAD, cfi_frames_address(table));
@@ -83,6 +96,6 @@ bool read_debug_frame(Elf *elf, struct cfi_table *table)
 		return false;
 	table->word_size = word_size(elf);
 	table->is_debug_frame = true;
-	table->frames = read_section(section ? section : old_style);
+	table->frames = read_section(elf, section ? section : old_style);
 	return cursor_left(&table->frames.bytes);
 }

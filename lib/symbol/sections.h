@@ -1,10 +1,13 @@
-/* Finding the unwind tables of an ELF file. They last as long as it does. `elf` may be NULL. */
-#ifndef LIB_SESSION_SECTIONS_H
-#define LIB_SESSION_SECTIONS_H
+/* Sections and unwind tables of an ELF file. They last as long as it does. `elf` may be NULL. */
+#ifndef LIB_SYMBOL_SECTIONS_H
+#define LIB_SYMBOL_SECTIONS_H
 
 #include <gelf.h>
 
 #include "lib/unwind/table.h"
+
+/* Whether its bytes must be swapped. Only here must `elf` not be NULL. */
+bool has_foreign_order(Elf *elf);
 
 /* NULL unless the section has bytes in the file. */
 Elf_Scn *find_section(Elf *elf, const char *name);
