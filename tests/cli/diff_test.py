@@ -1,4 +1,4 @@
-"""perch diff, on simulated samples whose true change is known."""
+"""perch diff, on simulated samples and real recordings whose true change is known."""
 
 import collections
 import random
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from perfdata import Recording
-from support import perch, perch_json
+from support import perch, perch_json, program
 
 COSTS = {"parse": 30, "plan": 25, "execute": 20, "log": 5, **{f"small{i}": 0.2 for i in range(100)}}
 
@@ -75,3 +75,14 @@ def test_unlike_events_get_a_warning():
         recording.write(name)
     assert perch("diff", "cycles", "cycles:u").stderr == ""
     assert "with samples of page-faults" in perch("diff", "cycles", "page-faults").stderr
+
+
+def test_real_recordings():
+    for name, percent in ("first", 100), ("second", 100), ("slower", 120):
+        perch("record", "-e", "cpu-clock:u", "-c", 80000, "-o", name, "--", program("shares.c"),
+              percent)
+    assert changed("first", "second") == []
+    perch("diff", "--fail-above", "5%", "first", "second")
+    (row,) = changed("first", "slower")
+    assert row["symbol"] == "plan" and row["growth"] == pytest.approx(0.2, abs=0.1)
+    assert perch("diff", "--fail-above", "5%", "first", "slower", check=False).returncode == 1

@@ -156,6 +156,18 @@ def test_python_lock_counts_though_its_holder_waited_for_the_interpreter_since()
     assert not max(semaphores, key=lambda lock: lock["waits"])["idle"]
 
 
+def test_waiting_to_enter_a_java_monitor_is_not_idle():
+    locks = perch_json("locks", "--all", "--", program("monitor.cpp", "-O0"))["locks"]
+    assert [lock["idle"] for lock in awaited_in(locks, "ObjectMonitor::EnterI")] == [False]
+    assert [lock["idle"] for lock in awaited_in(locks, "ObjectMonitor::wait")] == [True]
+
+
+@pytest.mark.parametrize("argv", [("sched", "record", "--", "true"), ("locks", "contention")])
+def test_the_verbs_of_perf_are_explained(argv):
+    done = perch(*argv, check=False)
+    assert done.returncode == 2 and "perch record --wall" in done.stderr
+
+
 def test_kinds_need_no_debug_symbols_of_the_c_library(tmp_path):
     """A copy of it without a build id has only its exported names."""
     lines = run("ldd", program("lock_kinds.c")).stdout.splitlines()

@@ -55,6 +55,29 @@ def test_text_header_and_limit():
     assert "\x1b" not in text
 
 
+def test_glibc_functions_are_found_by_their_public_names():
+    saved("main;save;__GI___libc_write 3\nmain;vfs_write 4\n")
+    (root,) = perch_json("report", "-i", "in.folded", "--callers", "write")["tree"]
+    assert (root["symbol"], root["total"]) == ("__GI___libc_write", 3)
+
+
+def test_a_thread_in_poll_is_idle_by_any_name():
+    saved("poller;_start;__GI___poll;[blocked] 900\nworker;_start;crunch 5\n")
+    report = perch_json("report", "-i", "in.folded", "--hide-idle")
+    assert "__GI___poll" not in weights(report) and "crunch" in weights(report)
+
+
+@pytest.mark.parametrize("name, noted", [("[unknown]", True), ("fib", False)])
+def test_unnamed_jit_code_gets_advice(name, noted):
+    report = perch_json("report", "-i", saved(f"main;{name}_[j] 9\nmain 1\n"))
+    assert any(note["key"] == "jit-unnamed" for note in report["notes"]) == noted
+
+
+def test_a_command_that_mostly_waits_gets_advice():
+    command = "--", "/usr/bin/python3", "-Sc", "import time; time.sleep(0.5)"
+    assert "--wall shows what it waited for" in perch("-e", "cpu-clock", *command).stdout
+
+
 def test_sort_keys():
     report = perch_json("report", "-i", saved(STACKS), "--sort", "comm")
     assert weights(report, "comm") == {"app": (60, 60), "pool worker": (40, 40)}

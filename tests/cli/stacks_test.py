@@ -113,6 +113,7 @@ def test_go():
     build_go()
     whole = r"runtime\.goexit[^;]*;([^;]+;)?main\.outer;main\.middle;main\.leaf"
     assert share(profile("./goroutines"), whole, r"main\.leaf") > 0.98
+    assert "without the kernel" in perch("locks", "--", "./goroutines").stdout
 
 
 def test_a_leaf_without_a_frame_keeps_its_caller_in_stripped_go():

@@ -218,10 +218,15 @@ static const char *name_by_use(struct ledger *ledger, const struct lock *lock)
 }
 
 /* A semaphore that its waiters post themselves guards something; any other hands out work. */
-static bool is_idle(const struct account *account)
+static bool is_idle(const struct ledger *ledger, const struct account *account)
 {
-	enum lock_kind kind = account->lock.kind;
+	const struct lock *lock = &account->lock;
+	uint32_t stack = lock->waiters.count ? lock->waiters.items[0].stack : NO_ID;
+	enum lock_kind kind = lock->kind;
 
+	if (kind == LOCK_CONDITION && stack != NO_ID &&
+	    is_entering_monitor(ledger->importer, profile_stack(ledger->profile, stack)))
+		return false;
 	return kind == LOCK_CONDITION || kind == LOCK_JOIN || kind == LOCK_PARK ||
 	       (kind == LOCK_SEMAPHORE && !account->released_by_waiter);
 }
@@ -237,7 +242,7 @@ static void complete(struct ledger *ledger, struct account *account)
 		array_sort(&blame->meanwhile, compare_activities);
 		lock->unblamed_ns -= MIN(blame->release.wait_ns, lock->unblamed_ns);
 	}
-	lock->idle = is_idle(account);
+	lock->idle = is_idle(ledger, account);
 	if (!lock->name)
 		lock->name = name_by_use(ledger, lock);
 }

@@ -4,6 +4,7 @@
 #include "tool/analysis/locks.h"
 #include "tool/analysis/wall.h"
 #include "tool/base/fatal.h"
+#include "tool/model/blind_spots.h"
 
 static struct analysis *fitting_analysis(struct perch_session *session, struct importer *importer,
 					 struct profile *profile, struct time_range range)
@@ -46,4 +47,5 @@ void load_profile(struct profile *profile, const char *path, const struct load_o
 		load_recording(profile, path, options);
 	else if (options->range.start_ns || options->range.end_ns)
 		die("cannot apply --time to %s: folded stacks have no times; leave it out", path);
+	note_unnamed_jit(profile);
 }

@@ -117,6 +117,18 @@ uint64_t lock_address_of(struct lock_clues clues, enum lock_kind kind, struct fu
 	return kind == LOCK_CONDITION || kind == LOCK_BARRIER ? pair : wait.address;
 }
 
+bool is_entering_monitor(const struct importer *importer, struct stack stack)
+{
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct perch_location *location = importer_location(importer, stack.sites[i]);
+
+		if (matches_any(PATTERNS("ObjectMonitor::enter*"),
+				perch_location_function(location)->name))
+			return true;
+	}
+	return false;
+}
+
 const struct perch_frame *acquiring_frame(const struct importer *importer, struct stack stack)
 {
 	for (size_t i = 0; i < stack.depth; i++) {

@@ -31,6 +31,9 @@ enum lock_kind lock_kind_of(struct lock_clues clues, struct futex_wait wait);
 /* An address that all the futex words of the lock lead to: its start, if we know the layout. */
 uint64_t lock_address_of(struct lock_clues clues, enum lock_kind kind, struct futex_wait wait);
 
+/* The JVM makes a thread wait for a synchronized block on a condition of the thread's own. */
+bool is_entering_monitor(const struct importer *importer, struct stack stack);
+
 /* The innermost frame outside the C library and the language's runtime, or NULL. */
 const struct perch_frame *acquiring_frame(const struct importer *importer, struct stack stack);
 

@@ -4,6 +4,7 @@
 #include "tool/cli/subject.h"
 #include "tool/cli/wall_companion.h"
 #include "tool/cli/wall_events.h"
+#include "tool/model/runtime.h"
 
 const struct option_spec study_input_specs[] = {
 	{0, "time", "FROM,TO", OPTION_TEXT, offsetof(struct study_options, time),
@@ -40,11 +41,23 @@ static void open_live(struct study *study, bool with_stacks)
 			0);
 }
 
+/* People who know `perf sched` and `perf lock` type their verbs. */
+static void refuse_perf_verb(const struct arguments *arguments)
+{
+	if (arguments->command &&
+	    matches_any(PATTERNS("record", "report", "timehist", "latency", "contention"),
+			arguments->command[0]))
+		die_usage("'%s' is not needed here; give -- COMMAND or -p PID to observe, or -i "
+			  "FILE to read what 'perch record --wall' wrote",
+			  arguments->command[0]);
+}
+
 void study_open(struct study *study, const struct study_options *options,
 		const struct arguments *arguments, bool wants_stacks)
 {
 	struct time_range range = {0};
 
+	refuse_perf_verb(arguments);
 	*study = (struct study){
 		.options = options,
 		.format = output_format(&options->output, profile_output_option_specs)};

@@ -5,6 +5,7 @@
 #include "tool/analysis/wall.h"
 #include "tool/base/fatal.h"
 #include "tool/cli/study.h"
+#include "tool/model/blind_spots.h"
 
 struct settings {
 	struct study_options study;
@@ -73,6 +74,7 @@ static int run(void *given, const struct arguments *arguments)
 	if (format_needs_timeline(study.format))
 		observe_wall(study.tracker);
 	study_run(&study, true);
+	note_goroutines(&study.profile);
 	if (format_shows_profile(study.format) && !format_needs_timeline(study.format))
 		profile_locks(&study.profile, settings);
 	out = study_output(&study);

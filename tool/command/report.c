@@ -194,6 +194,7 @@ static void choose_text_layout(struct report_layout *layout, const struct report
 
 	layout->as_overview = selection->view != VIEW_CPU && !layout->as_tree &&
 			      !options->sort.count && !options->by_total && !options->limit;
+	layout->just_recorded = settings->brief;
 	if (settings->brief && !layout->row_limit)
 		layout->row_limit = layout->as_overview ? BRIEF_THREAD_GROUPS : BRIEF_ROWS;
 	if (options->percent_limit)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "tool/base/fatal.h"
+#include "tool/model/runtime.h"
 
 enum { HAS_SYMBOL = 1, HAS_MODULE = 2 };
 
@@ -10,7 +11,8 @@ bool name_matches(const string_list *patterns, const char *name)
 {
 	/* Names such as operator[] and [vdso] look like globs. */
 	array_for_each(pattern, patterns)
-		if (name && (strcmp(*pattern, name) == 0 || fnmatch(*pattern, name, 0) == 0))
+		if (name && (strcmp(*pattern, name) == 0 || fnmatch(*pattern, name, 0) == 0 ||
+			     strcmp(*pattern, without_glibc_prefix(name)) == 0))
 			return true;
 	return !patterns->count;
 }

@@ -6,6 +6,7 @@
 #include "common/map.h"
 #include "tool/base/fatal.h"
 #include "tool/base/intern.h"
+#include "tool/model/runtime.h"
 
 #define IDLE_SHARE 0.98
 #define TELLING_FRAMES 3 /* a C library may reach its system call through a helper or two */
@@ -27,7 +28,7 @@ static bool waits_for_events(const char *function)
 		"epoll_*wait*", "poll",	 "ppoll",	 "select",     "pselect",      "accept",
 		"accept4",	"pause", "sigtimedwait", "sigsuspend", "io_getevents",
 	};
-	const char *plain = function + strspn(function, "_");
+	const char *name = without_glibc_prefix(function), *plain = name + strspn(name, "_");
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fnmatch(patterns[i], plain, 0) == 0)
@@ -54,12 +55,14 @@ static bool is_idle_wait(const struct idleness *idleness, uint32_t id)
 
 static struct life *life_of(struct idleness *idleness, uint32_t thread)
 {
-	uint64_t tid = (uint32_t)idleness->profile->threads.items[thread].tid;
-	struct life *life = map_get(&idleness->lives, tid);
+	pid_t tid = idleness->profile->threads.items[thread].tid;
+	/* Folded stacks tell threads apart by name alone. */
+	uint64_t key = tid < 0 ? ~(uint64_t)thread : (uint64_t)tid;
+	struct life *life = map_get(&idleness->lives, key);
 
 	if (!life) {
 		life = must(arena_alloc(&idleness->arena, sizeof(*life)));
-		must(map_put(&idleness->lives, tid, life));
+		must(map_put(&idleness->lives, key, life));
 	}
 	return life;
 }

@@ -18,4 +18,5 @@ tool_sources += files(
   'entry_index.c',
   'overview.c',
   'runtime.c',
+  'blind_spots.c',
 )

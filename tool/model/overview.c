@@ -56,7 +56,7 @@ static void find_names(struct surveyor *surveyor, struct stack stack, const char
 
 	if (!stack.depth)
 		return;
-	names[count++] = name_at(profile, stack.sites[0]);
+	names[count++] = without_glibc_prefix(name_at(profile, stack.sites[0]));
 	for (size_t i = 1; i < stack.depth && count < limit; i++) {
 		const struct site *site = &profile->sites.items[stack.sites[i]];
 

@@ -2,14 +2,16 @@
 
 #include <fnmatch.h>
 
+#include "common/macros.h"
+
 static const char *const *const glibc_modules =
 	PATTERNS("libc.so.6", "libc-2.*.so", "libpthread.so.0", "libpthread-2.*.so");
 static const char *const *const runtime_modules =
 	PATTERNS("libstdc++.so*", "libc++.so*", "libgcc_s.so*", "ld-*", "libstd-*.so");
 static const char *const *const runtime_functions =
 	PATTERNS("std::*", "<std::*", "core::*", "<core::*", "alloc::*", "<alloc::*",
-		 "parking_lot*", "lock_api::*", "__*", "pthread_*", "sem_*wait", "*futex*",
-		 "*lll_*", "syscall", "_start", "\\[unknown]");
+		 "parking_lot*", "lock_api::*", "os::Platform*", "__*", "pthread_*", "sem_*wait",
+		 "*futex*", "*lll_*", "syscall", "_start", "\\[unknown]");
 static const char *const *const runtime_files = PATTERNS("*/include/c++/*", "/rustc/*");
 
 bool matches_any(const char *const *patterns, const char *text)
@@ -23,6 +25,16 @@ bool matches_any(const char *const *patterns, const char *text)
 bool is_glibc(const char *module_name)
 {
 	return matches_any(glibc_modules, module_name);
+}
+
+const char *without_glibc_prefix(const char *function)
+{
+	static const char *const prefixes[] = {"__GI___libc_", "__GI___", "__GI_", "__libc_"};
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0)
+			return function + strlen(prefixes[i]);
+	return function;
 }
 
 bool is_runtime_code(const char *module_name, const char *function, const char *file)

@@ -11,6 +11,9 @@ bool matches_any(const char *const *patterns, const char *text);
 
 bool is_glibc(const char *module_name);
 
+/* "write" for "__GI___libc_write", as glibc's debug symbols have it. Other names stay. */
+const char *without_glibc_prefix(const char *function);
+
 /* The file may be NULL. */
 bool is_runtime_code(const char *module_name, const char *function, const char *file);
 

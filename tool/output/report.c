@@ -8,6 +8,9 @@
 #include "tool/output/table.h"
 #include "tool/output/tree.h"
 
+#define MOSTLY_BUSY 0.5
+#define NOTABLE_RUN_NS (100 * NS_PER_MS)
+
 struct report {
 	const struct profile *profile;
 	const struct selection *selection;
@@ -239,6 +242,20 @@ static void print_header(struct out *out, const struct report *report)
 	print_caveats(out, profile);
 }
 
+static void suggest_wall(struct out *out, const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	const char *event = selected_event_name(profile, report->selection);
+	uint64_t elapsed_ns = profile->end_ns - profile->start_ns;
+	double busy = (double)report->coverage.period / (double)MAX(elapsed_ns, 1);
+
+	if (!profile->has_time && event && event_counts_time(event) && busy < MOSTLY_BUSY &&
+	    elapsed_ns >= NOTABLE_RUN_NS)
+		out_printf(out,
+			   "It ran for only %s of the time; --wall shows what it waited for.\n",
+			   percent_text(busy).text);
+}
+
 static void print_text(struct out *out, const struct report *report)
 {
 	print_header(out, report);
@@ -248,6 +265,8 @@ static void print_text(struct out *out, const struct report *report)
 					"soon. Try a higher -F, or --wall to see its waits.\n");
 		return;
 	}
+	if (report->layout->just_recorded)
+		suggest_wall(out, report);
 	out_char(out, '\n');
 	if (report->layout->as_overview) {
 		print_overview_text(out, report->profile, report->selection, report->layout);

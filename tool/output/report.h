@@ -13,7 +13,8 @@ struct report_layout {
 	size_t row_limit; /* 0 for none */
 	double min_share;
 
-	bool as_overview; /* in text only */
+	bool just_recorded; /* so advice on how to record is of use */
+	bool as_overview;   /* in text only */
 	bool as_tree;
 	enum tree_direction direction;
 	string_list roots; /* names or globs of the functions that trees start from; or none */
