@@ -1,8 +1,8 @@
 #include "tool/analysis/load.h"
 
 #include "tool/analysis/folded.h"
-#include "tool/analysis/locks.h"
-#include "tool/analysis/wall.h"
+#include "tool/analysis/waiting/locks.h"
+#include "tool/analysis/waiting/wall.h"
 #include "tool/base/fatal.h"
 #include "tool/model/blind_spots.h"
 

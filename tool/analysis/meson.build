@@ -12,16 +12,5 @@ tool_sources += files(
   'calls.c',
   'counts.c',
   'abilities.c',
-  'futex_words.c',
-  'history.c',
-  'ledger.c',
-  'lock_kind.c',
-  'locks.c',
-  'roles.c',
-  'sched.c',
-  'syscall.c',
-  'tasks.c',
-  'tracker.c',
-  'wall.c',
-  'lock_index.c',
 )
+subdir('waiting')

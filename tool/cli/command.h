@@ -23,8 +23,7 @@ enum option_type {
 struct option_spec {
 	char letter;	  /* or 0 */
 	const char *name; /* the long form; NULL ends a list */
-	/* Its value in help. "a|b" lists choices; FILE, DIR, EVENTS, PIDS and TIDS are completed.
-	 */
+	/* Its value in help. Completion knows "a|b", FILE, DIR, EVENTS, PIDS and TIDS. */
 	const char *value;
 	enum option_type type;
 	size_t offset;	  /* in the group's struct */

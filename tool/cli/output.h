@@ -15,8 +15,7 @@ extern const struct option_spec table_option_specs[];	       /* and csv */
 extern const struct option_spec profile_output_option_specs[]; /* and every format of a profile */
 extern const struct option_spec comparison_output_option_specs[]; /* text, json, csv and html */
 
-/* What --format says, or else the name given to -o implies, or else text; among those of `specs`.
- */
+/* Among those of `specs`: what --format says, or the name given to -o implies, or text. */
 enum format output_format(const struct output_options *options, const struct option_spec *specs);
 
 /* Pages only text, and refuses to put binary data on a terminal. */

@@ -15,8 +15,7 @@ double parse_percent(const char *option, const char *text);
 /* The position of the text among choices such as "text|json". */
 int parse_choice(const char *option, const char *text, const char *choices);
 
-/* The items of "a,b" in each of the words, trimmed and copied to the arena. Brackets keep their
- * commas. */
+/* The items of each "a,b", trimmed and copied to the arena. Brackets keep their commas. */
 string_list split_items(const string_list *words, struct arena *arena);
 
 #endif

@@ -2,8 +2,8 @@
 #include <fnmatch.h>
 
 #include "tool/base/fatal.h"
-#include "tool/cli/recording.h"
 #include "tool/command/report.h"
+#include "tool/live/recording.h"
 
 struct default_settings {
 	struct target_options target;

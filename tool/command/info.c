@@ -39,10 +39,9 @@ static int run(void *given, const struct arguments *arguments)
 const struct command info_command = {
 	.name = "info",
 	.summary = "describe a recording: its origin, events, records and losses",
-	.description =
-		"Reads the whole recording, and shows where and how it was made, its events, "
-		"its samples by processor mode, its records by type, and whatever was lost, "
-		"throttled, degraded or damaged.",
+	.description = "Reads the whole recording, and shows where and how it was made, its "
+		       "events, its samples by processor mode, its records by type, and whatever "
+		       "was lost, throttled, degraded or damaged.",
 	.examples = "perch info  # describe perf.data\n"
 		    "perch info -i old.data.xz --format json  # for scripts\n",
 	.groups =

@@ -1,10 +1,10 @@
 /* `perch locks`: which locks made threads wait, and whose fault that was. */
 #include "tool/output/locks.h"
 
-#include "tool/analysis/locks.h"
-#include "tool/analysis/wall.h"
+#include "tool/analysis/waiting/locks.h"
+#include "tool/analysis/waiting/wall.h"
 #include "tool/base/fatal.h"
-#include "tool/cli/study.h"
+#include "tool/live/study.h"
 #include "tool/model/blind_spots.h"
 
 struct settings {
@@ -67,8 +67,7 @@ static int run(void *given, const struct arguments *arguments)
 	study_open(&study, &settings->study, arguments, true);
 	if (!is_wall_session(study.session))
 		die("cannot show locks: %s does not say what threads waited for; record with "
-		    "'perch "
-		    "record --wall', or run 'perch locks -- COMMAND'",
+		    "'perch record --wall', or run 'perch locks -- COMMAND'",
 		    input_path(&settings->study.input));
 	observe_locks(study.tracker);
 	if (format_needs_timeline(study.format))
@@ -92,14 +91,12 @@ const struct command locks_command = {
 	.name = "locks",
 	.summary = "show which locks made threads wait, and who held them up",
 	.usage = "[-- COMMAND [ARGS]]",
-	.description = "Lists futex waits by lock, the worst first, with the stacks that waited "
-		       "and the stacks "
-		       "that are to blame: the releases, each weighted by the waiting that it "
-		       "ended, and what "
-		       "the releasing thread was doing meanwhile.\n\n"
-		       "It observes a target, or reads a recording from 'perch record --wall'. An "
-		       "ordinary "
-		       "user sees the long waits; root sees every wait, and the blame.",
+	.description =
+		"Lists futex waits by lock, the worst first, with the stacks that waited and the "
+		"stacks that are to blame: the releases, each weighted by the waiting that it "
+		"ended, and what the releasing thread was doing meanwhile.\n\n"
+		"It observes a target, or reads a recording from 'perch record --wall'. An "
+		"ordinary user sees the long waits; root sees every wait, and the blame.",
 	.examples = "perch locks -- ./server  # the locks of a command\n"
 		    "perch locks -p 1234 --duration 10s  # those of a running process\n"
 		    "perch locks --all  # from perf.data, idle waits too\n"

@@ -1,5 +1,5 @@
 /* `perch record`: sample a target into a perf.data file. */
-#include "tool/cli/recording.h"
+#include "tool/live/recording.h"
 
 struct settings {
 	struct recording_options recording;
@@ -58,14 +58,12 @@ const struct command record_command = {
 	.name = "record",
 	.summary = "sample a program, or the system, into a file",
 	.usage = "[-- COMMAND [ARGS]]",
-	.description =
-		"Samples a command with all its threads and children, or running tasks, CPUs or a "
-		"cgroup. Stacks are unwound at once, with or without frame pointers, and the names "
-		"that they need are stored, so the file is small and reads the same anywhere. "
-		"perf reads it too.\n\n"
-		"Ctrl-C and SIGTERM finish the file. After a crash or a full disk, all but its "
-		"last "
-		"moment can be read. An earlier file is kept as FILE.old.",
+	.description = "Samples a command with all its threads and children, or running tasks, "
+		       "CPUs or a cgroup. Stacks are unwound at once, with or without frame "
+		       "pointers, and the names that they need are stored, so the file is small "
+		       "and reads the same anywhere. perf reads it too.\n\n"
+		       "Ctrl-C and SIGTERM finish the file. After a crash or a full disk, all but "
+		       "its last moment can be read. An earlier file is kept as FILE.old.",
 	.examples = "perch record -- make  # a command\n"
 		    "perch record -p 1234 --duration 10s  # a running process\n"
 		    "perch record -e sched:sched_switch -a --duration 1s  # a tracepoint\n"

@@ -1,10 +1,10 @@
 /* `perch sched`: who ran when, who waited for a CPU, and who woke whom. */
-#include "tool/analysis/sched.h"
+#include "tool/analysis/waiting/sched.h"
 
-#include "tool/analysis/locks.h"
-#include "tool/analysis/wall.h"
+#include "tool/analysis/waiting/locks.h"
+#include "tool/analysis/waiting/wall.h"
 #include "tool/base/fatal.h"
-#include "tool/cli/study.h"
+#include "tool/live/study.h"
 #include "tool/output/stints.h"
 #include "tool/output/summary.h"
 #include "tool/output/table.h"
@@ -116,8 +116,7 @@ static int run(void *given, const struct arguments *arguments)
 	study_open(&study, &settings->study, arguments, false);
 	if (!study.run && !tracker_sees_switches(study.tracker))
 		die("cannot show the schedule: %s has no context switches; record with 'perch "
-		    "record "
-		    "--wall', 'perf record --switch-events' or 'perf sched record'",
+		    "record --wall', 'perf record --switch-events' or 'perf sched record'",
 		    input_path(&settings->study.input));
 	if (format_shows_profile(study.format))
 		show_profile(&study);
@@ -132,15 +131,11 @@ const struct command sched_command = {
 	.summary = "show who ran when, who waited for a CPU, and who woke whom",
 	.usage = "[-- COMMAND [ARGS]]",
 	.description = "Prints a line for each stint of a thread on a CPU: when it left, how long "
-		       "it ran, how "
-		       "long it had been away, the part of that spent waiting for a CPU, why it "
-		       "left and who "
-		       "had woken it. A summary by thread and by CPU follows. What the data cannot "
-		       "tell is "
-		       "shown as -.\n\n"
+		       "it ran, how long it had been away, the part of that spent waiting for a "
+		       "CPU, why it left and who had woken it. A summary by thread and by CPU "
+		       "follows. What the data cannot tell is shown as -.\n\n"
 		       "It observes a target, or reads a recording from 'perch record --wall', "
-		       "'perf record "
-		       "--switch-events' or 'perf sched record'. Wake-ups need root.",
+		       "'perf record --switch-events' or 'perf sched record'. Wake-ups need root.",
 	.examples = "perch sched --summary -- make -j8  # the times of each thread\n"
 		    "perch sched -p 1234 --duration 1s  # every stint of a process\n"
 		    "perch sched -o sched.trace.json  # perf.data as a timeline for Perfetto\n",

@@ -215,15 +215,13 @@ static int run(void *given, const struct arguments *arguments)
 const struct command script_command = {
 	.name = "script",
 	.summary = "print every sample, as perf script does or as JSON Lines",
-	.description =
-		"Prints the samples of a recording in time order. The text is that of perf script, "
-		"which FlameGraph, speedscope and the Firefox Profiler read.\n\n"
-		"The fields are comm, pid, tid, cpu, misc, mode, exact, tod, time, period, event, "
-		"trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, srcline, iregs, "
-		"uregs, "
-		"brstack, brstacksym, phys_addr, data_page_size, code_page_size and read. A list "
-		"that "
-		"starts with hw:, sw:, trace:, raw: or break: applies only to events of that kind.",
+	.description = "Prints the samples of a recording in time order. The text is that of perf "
+		       "script, which FlameGraph, speedscope and the Firefox Profiler read.\n\n"
+		       "The fields are comm, pid, tid, cpu, misc, mode, exact, tod, time, period, "
+		       "event, trace, addr, data_src, weight, ins_lat, ip, sym, symoff, dso, "
+		       "srcline, iregs, uregs, brstack, brstacksym, phys_addr, data_page_size, "
+		       "code_page_size and read. A list that starts with hw:, sw:, trace:, raw: or "
+		       "break: applies only to events of that kind.",
 	.examples = "perch script | stackcollapse-perf.pl  # for flamegraph.pl\n"
 		    "perch script -F +pid > profile.txt  # for the Firefox Profiler\n"
 		    "perch script -F +mode,+exact -G  # each sample's mode and precision\n"

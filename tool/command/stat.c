@@ -7,7 +7,7 @@
 #include "tool/analysis/counts.h"
 #include "tool/base/fatal.h"
 #include "tool/cli/output.h"
-#include "tool/cli/run.h"
+#include "tool/live/run.h"
 #include "tool/output/counts.h"
 
 #define USUAL_EVENTS \

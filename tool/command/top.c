@@ -5,7 +5,7 @@
 #include "tool/analysis/annotate.h"
 #include "tool/analysis/samples.h"
 #include "tool/base/fatal.h"
-#include "tool/cli/sampling.h"
+#include "tool/live/sampling.h"
 #include "tool/model/window.h"
 #include "tool/output/report.h"
 #include "tool/output/terminal/browser.h"
@@ -157,8 +157,7 @@ static void watch(struct top *top, struct perch_capture *capture)
 	}
 	update_profile(top);
 	analysis_finish(top->samples);
-	/* Unless the user has seen enough, what the screen last showed should not vanish with it.
-	 */
+	/* What the screen last showed should not vanish with it, unless the user quit. */
 	if (!top->has_quit)
 		print_table(top);
 }

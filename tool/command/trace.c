@@ -2,7 +2,7 @@
 #include "tool/analysis/calls.h"
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
-#include "tool/cli/call_probes.h"
+#include "tool/live/call_probes.h"
 #include "tool/output/calls.h"
 
 #define DEFAULT_MAX_FUNCTIONS 100
@@ -60,11 +60,11 @@ static void note_early_ends(struct tracer *tracer)
 		profile_note(
 			&tracer->probing.profile, PERCH_NOTE_DEGRADED,
 			must(arena_printf(arena, "early-end:%s", function->linkage_name)),
-			must(arena_printf(arena,
-					  "%s calls of %s ended in a jump that could not be "
-					  "followed, and are timed only up to it; "
-					  "--return-probes times them in full",
-					  count_text(function->early_ends).text, function->name)));
+			must(arena_printf(
+				arena,
+				"%s calls of %s ended in a jump that could not be followed, and "
+				"are timed only up to it; --return-probes times them in full",
+				count_text(function->early_ends).text, function->name)));
 	}
 }
 
@@ -119,14 +119,11 @@ const struct command trace_command = {
 	.name = "trace",
 	.summary = "count and time every call of some functions",
 	.usage = "FUNCTION... [-- COMMAND [ARGS]]",
-	.description =
-		"Shows how often each function ran, who called it, and how long it took. It needs "
-		"root, and adds a few microseconds to each call.\n\n"
-		"FUNCTION is a name or a glob, in the program or else in its libraries. Put "
-		"lib.so: "
-		"or file.c: before it to choose, or to wait for a library that is loaded later; "
-		"and "
-		"kernel: for the kernel's.",
+	.description = "Shows how often each function ran, who called it, and how long it took. It "
+		       "needs root, and adds a few microseconds to each call.\n\n"
+		       "FUNCTION is a name or a glob, in the program or else in its libraries. Put "
+		       "lib.so: or file.c: before it to choose, or to wait for a library that is "
+		       "loaded later; and kernel: for the kernel's.",
 	.examples = "perch trace 'parse_*' -- ./compiler x.src  # callers and times\n"
 		    "perch trace --slower-than 10ms Db::query -p 1234  # slow calls, with stacks\n"
 		    "perch trace --live libc:fsync -p 1234  # a log of calls\n",

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "tool/base/fatal.h"
-#include "tool/cli/probing.h"
+#include "tool/live/probing.h"
 #include "tool/output/watches.h"
 #include "tool/probe/watchpoint.h"
 
@@ -102,8 +102,8 @@ const struct command watch_command = {
 		"instruction that touched them. The program runs at full speed in between.\n\n"
 		"WHAT is NAME[+OFFSET][/SIZE][:w|rw|x], or an address in place of the name. Put "
 		"lib.so: or file.c: before a name to choose among several, or to wait for a "
-		"library "
-		"that is loaded later. The processor has four watchpoints of up to 8 bytes each.",
+		"library that is loaded later. The processor has four watchpoints of up to 8 bytes "
+		"each.",
 	.examples = "perch watch balance -- ./bank  # who writes to balance\n"
 		    "perch watch libdb.so:state+16/4:rw -p 1234  # a field; reads too\n"
 		    "perch watch --live cache.c:count -p 1234  # each write as it happens\n",

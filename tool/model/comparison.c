@@ -110,8 +110,7 @@ static size_t agreement(const struct comparison *comparison, struct change *sum)
 	return support;
 }
 
-/* Tries each voter's own ratio; of equally popular ones, the nearest to equal work. Returns its
- * variance. */
+/* Takes the most popular ratio, or of several the nearest to equal work. Returns its variance. */
 static double agree_on_scale(struct comparison *comparison, double natural)
 {
 	struct change best = {.before = comparison->before.weight,

@@ -24,8 +24,7 @@ struct lock_share {
 	uint64_t wait_ns;
 };
 
-/* What the releasing thread did while others waited. The rest of its wait_ns is the time that
- * the waiters it woke took to get a CPU. */
+/* What a releaser did while others waited. The rest of its blame is their wait for a CPU. */
 struct lock_activity {
 	uint32_t stack;
 	uint8_t state; /* enum state */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/model/runtime.h"
 
 /* Running time is spread over many more stacks than waiting is, and would come apart. */
@@ -102,7 +103,7 @@ static uint32_t find_stem(struct surveyor *surveyor, const char *comm)
 {
 	size_t size = stem_size_of(comm);
 	char *stem = must(strndup(comm, size));
-	uint32_t id = must(intern(&surveyor->stems, stem, size + !!comm[size]) + 1) - 1;
+	uint32_t id = must_intern(&surveyor->stems, stem, size + !!comm[size]);
 
 	free(stem);
 	return id;
@@ -123,7 +124,7 @@ static uint32_t find_group(struct surveyor *surveyor, uint32_t thread_id)
 	if (member[0] == surveyor->groups.count)
 		must(array_push(&surveyor->groups,
 				(struct thread_group){thread->comm, stem_size_of(comm)}));
-	must(intern(&surveyor->members, member, sizeof(member)) + 1);
+	must_intern(&surveyor->members, member, sizeof(member));
 	group = &surveyor->groups.items[member[0]];
 	group->names_differ |= group->comm != thread->comm;
 	group->thread_count += interner_count(&surveyor->members) - members;
@@ -144,7 +145,7 @@ static struct place *find_place(struct surveyor *surveyor, uint32_t group,
 
 	find_names(surveyor, stack.depth ? stack : profile_stack(surveyor->profile, entry->stack),
 		   key.names, entry->state == STATE_RUNNING ? RUNNING_NAMES : PLACE_NAMES);
-	id = must(intern(&surveyor->places, &key, sizeof(key)) + 1) - 1;
+	id = must_intern(&surveyor->places, &key, sizeof(key));
 	if (id == surveyor->place_indexes.count) {
 		struct place place = {0};
 

@@ -1,5 +1,4 @@
-/* Self and total weight, grouped by any keys. Self goes to the real function, not an inlined one.
- */
+/* Self and total weight, grouped by any keys. Inlined code counts for the function around it. */
 #ifndef TOOL_MODEL_RANKING_H
 #define TOOL_MODEL_RANKING_H
 

@@ -1,9 +1,9 @@
 #include "tool/output/formats.h"
 
-#include "tool/output/folded.h"
-#include "tool/output/pprof.h"
+#include "tool/output/export/folded.h"
+#include "tool/output/export/pprof.h"
+#include "tool/output/export/trace_event.h"
 #include "tool/output/summary.h"
-#include "tool/output/trace_event.h"
 #include "tool/output/web/html.h"
 
 void print_profile(struct out *out, enum format format, const struct profile *profile,

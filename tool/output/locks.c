@@ -3,6 +3,7 @@
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 #include "tool/output/histogram.h"
+#include "tool/output/stack.h"
 #include "tool/output/summary.h"
 #include "tool/output/table.h"
 
@@ -91,17 +92,16 @@ static void print_share_text(struct out *out, const struct profile *profile,
 static void print_meanwhile_text(struct out *out, const struct profile *profile,
 				 const struct lock_blame *blame)
 {
-	static const char *const phrases[] = {"running", "waiting for a CPU", "blocked", "unseen"};
-
 	for (size_t i = 0; i < MIN(blame->meanwhile.count, TEXT_STACKS); i++) {
 		const struct lock_activity *activity = &blame->meanwhile.items[i];
 		double part = share_of(activity->wait_ns, blame->release.wait_ns);
 
 		if (i && part < MEANWHILE_SHARE)
 			break;
-		out_printf(out, "%*smeanwhile it was %s for %s of that%s\n", STACK_INDENT + INDENT,
-			   "", phrases[activity->state], percent_text(part).text,
-			   activity->stack == NO_ID ? "" : ", in");
+		out_printf(
+			out, "%*smeanwhile it was %s for %s of that%s\n", STACK_INDENT + INDENT, "",
+			activity->state == STATE_UNKNOWN ? "unseen" : state_phrase(activity->state),
+			percent_text(part).text, activity->stack == NO_ID ? "" : ", in");
 		if (activity->stack != NO_ID)
 			print_library_call_text(out, profile, activity->stack, MEANWHILE_INDENT,
 						MEANWHILE_FRAMES);

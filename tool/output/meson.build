@@ -4,9 +4,7 @@ tool_sources += files(
   'out.c',
   'table.c',
   'summary.c',
-  'folded.c',
-  'pprof.c',
-  'trace_event.c',
+  'stack.c',
   'formats.c',
   'tree.c',
   'overview.c',
@@ -27,3 +25,4 @@ tool_sources += files(
 )
 subdir('web')
 subdir('terminal')
+subdir('export')

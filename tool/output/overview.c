@@ -2,6 +2,7 @@
 
 #include "tool/base/fatal.h"
 #include "tool/model/overview.h"
+#include "tool/output/stack.h"
 
 #define CALLED_BY " < "
 
@@ -13,7 +14,7 @@ static const size_t place_limits[] = {
 
 static void print_figures(struct out *out, const struct thread_group *group, uint64_t ns)
 {
-	out_printf(out, "%7s  %8s  ", percent_text((double)ns / (double)group->ns).text,
+	out_printf(out, "%7s  %8s  ", percent_text(share_of(ns, group->ns)).text,
 		   duration_text(ns).text);
 }
 
@@ -82,7 +83,6 @@ static void print_places(struct out *out, const struct thread_group *group,
 
 static void print_group(struct out *out, const struct thread_group *group, double min_share)
 {
-	static const char *const phrases[] = {"running", "waiting for a CPU", "blocked", "unknown"};
 	static const enum style styles[] = {STYLE_GOOD, STYLE_WARM, STYLE_HOT, STYLE_DIM};
 
 	print_title(out, group);
@@ -91,7 +91,7 @@ static void print_group(struct out *out, const struct thread_group *group, doubl
 
 		out_style(out, styles[time->state]);
 		print_figures(out, group, time->ns);
-		out_string(out, phrases[time->state]);
+		out_string(out, state_phrase(time->state));
 		out_style(out, STYLE_PLAIN);
 		out_char(out, '\n');
 		print_places(out, group, time, min_share);

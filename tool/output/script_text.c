@@ -24,8 +24,8 @@ struct cached_text {
 struct frame_cache {
 	field_set fields;
 	bool in_stack;
-	ARRAY(struct cached_text)
-		texts; /* two for each location: as it is, and as a return address */
+	/* two for each location: as it is, and as a return address */
+	ARRAY(struct cached_text) texts;
 };
 
 static void print_signed(struct out *out, int value, int width)

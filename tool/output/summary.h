@@ -23,16 +23,4 @@ void print_note(struct out *out, const char *text);
 void print_selection_json(struct json *json, const struct profile *profile,
 			  const struct selection *selection);
 
-/* A list of function names, outermost first. */
-void print_stack_json(struct json *json, const char *key, const struct profile *profile,
-		      uint32_t stack);
-
-/* A line for each frame, innermost first, with its source line. A `limit` of 0 is none. */
-void print_stack_text(struct out *out, const struct profile *profile, uint32_t stack, int indent,
-		      size_t limit);
-
-/* The same, of only what stack_from_library_call() keeps. */
-void print_library_call_text(struct out *out, const struct profile *profile, uint32_t stack,
-			     int indent, size_t limit);
-
 #endif

@@ -4,6 +4,7 @@
 
 #include "tool/base/text.h"
 #include "tool/output/log.h"
+#include "tool/output/stack.h"
 #include "tool/output/summary.h"
 #include "tool/output/table.h"
 

@@ -1,6 +1,5 @@
 tool_sources += files(
   'exits.c',
-  'hold.c',
   'image.c',
   'instruction.c',
   'functions.c',

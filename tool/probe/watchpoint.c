@@ -147,16 +147,15 @@ static struct match find_symbol(const struct image *image, struct arena *arena,
 static void check_kind(const struct watch_request *request, const struct perch_symbol *symbol)
 {
 	if (symbol->kind == PERCH_SYMBOL_THREAD_LOCAL)
-		die("cannot watch %s: it is thread-local, with an address in each thread; "
-		    "watch one of those addresses",
+		die("cannot watch %s: it is thread-local, with an address in each thread; watch "
+		    "one of those addresses",
 		    request->text);
 	if (symbol->kind == PERCH_SYMBOL_INLINED)
 		die("cannot watch %s: it exists only inlined in its callers; watch one of them",
 		    request->text);
 	if (symbol->kind == PERCH_SYMBOL_INDIRECT_FUNCTION)
 		die("cannot watch %s: its code is chosen at load time (an ifunc); watch the "
-		    "variant "
-		    "that a profile shows",
+		    "variant that a profile shows",
 		    request->text);
 	if (symbol->kind == PERCH_SYMBOL_VARIABLE && request->access == ACCESS_EXECUTE)
 		die("cannot watch %s: it is a variable, and never runs; use :w or :rw",

@@ -253,8 +253,7 @@ void browse(const struct profile *profile, const struct selection *selection,
 	spool_begin();
 	screen_open();
 	browser_refresh(&browser);
-	/* The innermost frame of a wait is always the scheduler, so a tree says more than a list.
-	 */
+	/* Every wait ends in the scheduler, so a tree says more than a list. */
 	if (selection->view != VIEW_CPU)
 		switch_layout(&browser);
 	do

@@ -1,0 +1,110 @@
+#include "tool/analysis/waiting/lock_index.h"
+
+#include <inttypes.h>
+
+#include "tool/base/fatal.h"
+
+enum { GLIBC_CONDITION_SIZE = 48 };
+
+struct stack_clues {
+	bool known;
+	struct lock_clues clues;
+};
+
+struct lock_clues clues_of(struct lock_index *index, uint32_t stack)
+{
+	struct stack_clues *cached;
+
+	if (stack == NO_ID)
+		return (struct lock_clues){LOCK_FUTEX};
+	must(array_extend(&index->clues, (size_t)stack + 1));
+	cached = &index->clues.items[stack];
+	if (!cached->known)
+		*cached = (struct stack_clues){
+			true, find_lock_clues(index->ledger->importer,
+					      profile_stack(index->ledger->profile, stack))};
+	return cached->clues;
+}
+
+static uint32_t word_at(struct lock_index *index, uint64_t address, uint32_t operation)
+{
+	return futex_word(index->words, index->tracker->record->process, address,
+			  operation & FUTEX_PRIVATE_FLAG);
+}
+
+static struct account **entry_at(struct lock_index *index, struct futex_wait call)
+{
+	uint32_t word = word_at(index, call.address, call.operation);
+
+	must(array_extend(&index->by_word, (size_t)word + 1));
+	return &index->by_word.items[word];
+}
+
+struct account *account_at(struct lock_index *index, struct futex_wait call)
+{
+	return *entry_at(index, call);
+}
+
+static struct account *open_account(struct lock_index *index, uint64_t address, enum lock_kind kind,
+				    bool glibc)
+{
+	const struct perch_record *record = index->tracker->record;
+	struct lock lock = {.address = address, .pid = record->pid, .kind = kind};
+	uint64_t offset = 0;
+	const char *name =
+		address ? perch_process_variable(record->process, address, &offset) : NULL;
+
+	/* Its layout depends on the version, but this near the start it is the variable. */
+	if (name && glibc && kind == LOCK_CONDITION && offset < GLIBC_CONDITION_SIZE) {
+		lock.address -= offset;
+		offset = 0;
+	}
+	if (name && offset)
+		name = must(arena_printf(&index->ledger->arena, "%s+0x%" PRIx64, name, offset));
+	lock.name = profile_string(index->ledger->profile, name);
+	return ledger_open_account(index->ledger, lock);
+}
+
+struct account *find_account(struct lock_index *index, struct lock_clues clues,
+			     struct futex_wait call)
+{
+	enum lock_kind kind = lock_kind_of(clues, call);
+	struct account *account = *entry_at(index, call);
+
+	/* Only a different kind shows that the memory has been reused for another lock. */
+	if (account && account->lock.kind == LOCK_FUTEX)
+		account->lock.kind = kind;
+	if (!account || (kind != LOCK_FUTEX && kind != account->lock.kind)) {
+		uint64_t address = lock_address_of(clues, kind, call);
+		uint64_t key = (uint64_t)kind << 32 | word_at(index, address, call.operation);
+
+		account = map_get(&index->by_lock, key);
+		if (!account) {
+			account = open_account(index, address, kind, clues.glibc);
+			must(map_put(&index->by_lock, key, account));
+		}
+		*entry_at(index, call) = account;
+	}
+	account->lock.shared |= account->lock.pid != index->tracker->record->pid;
+	return account;
+}
+
+struct account *account_of_stack(struct lock_index *index, uint32_t stack)
+{
+	uint64_t key = ~(uint64_t)stack;
+	struct account *account = map_get(&index->by_lock, key);
+
+	if (!account) {
+		account = open_account(index, 0, clues_of(index, stack).kind, false);
+		must(map_put(&index->by_lock, key, account));
+	}
+	return account;
+}
+
+void lock_index_free(struct lock_index *index)
+{
+	array_free(&index->clues);
+	array_free(&index->by_word);
+	map_free(&index->by_lock);
+	futex_words_free(index->words);
+}

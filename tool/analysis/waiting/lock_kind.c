@@ -1,0 +1,142 @@
+#include "tool/analysis/waiting/lock_kind.h"
+
+#include "common/macros.h"
+#include "tool/model/runtime.h"
+
+enum {
+	/* Further out, a name says more about the caller than about the lock. */
+	TELLING_FRAMES = 4,
+	GLIBC_MUTEX_CONTENDED = 2,
+	GLIBC_RWLOCK_PHASE_MAX = 3,
+	GLIBC_RWLOCK_FUTEXES_OFFSET = 8,
+	RUST_RWLOCK_NOTIFY_OFFSET = 4,
+};
+
+/* The first that matches wins: a shared_mutex is not a mutex. */
+static const struct {
+	enum lock_kind kind;
+	const char *const *patterns;
+} signs[] = {
+	{LOCK_RWLOCK, PATTERNS("*rwlock*", "*rw_lock*", "*shared_mutex*", "*rwmutex*")},
+	{LOCK_BARRIER, PATTERNS("*barrier*", "*latch::*")},
+	{LOCK_CONDITION, PATTERNS("*_cond_*wait*", "*condvar*", "*condition_variable*",
+				  "*cnd_*wait*", "*__atomic_futex_*")},
+	{LOCK_SEMAPHORE, PATTERNS("sem_*wait*", "*_sem_*wait*", "*semaphore*")},
+	{LOCK_JOIN, PATTERNS("*pthread_*join*", "*thrd_join*")},
+	{LOCK_ONCE, PATTERNS("*pthread_once*", "*::once::*", "__cxa_guard_acquire")},
+	{LOCK_MUTEX, PATTERNS("*mutex*", "*lll_lock*", "*mtx_*lock", "runtime.lock2")},
+	{LOCK_PARK, PATTERNS("*::park", "*::park_timeout", "*parker*", "runtime.note*sleep*")},
+};
+
+static const char *const *const glibc_functions =
+	PATTERNS("*futex_abstimed_wait*", "*lll_lock_wait*", "*pthread_barrier_wait");
+
+static enum lock_kind kind_by_name(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (matches_any(signs[i].patterns, name))
+			return signs[i].kind;
+	return LOCK_FUTEX;
+}
+
+static void consider(struct lock_clues *clues, const char *name)
+{
+	enum lock_kind kind = kind_by_name(name);
+
+	if (clues->kind == LOCK_FUTEX) {
+		clues->kind = kind;
+		clues->rust_writer = kind == LOCK_RWLOCK && strstr(name, "write_contended");
+	} else if (clues->kind == LOCK_CONDITION && strstr(name, "sync::barrier::")) {
+		clues->kind = LOCK_BARRIER; /* Rust makes one of the other */
+	}
+}
+
+struct lock_clues find_lock_clues(const struct importer *importer, struct stack stack)
+{
+	struct lock_clues clues = {LOCK_FUTEX};
+	bool in_library = false;
+
+	for (size_t i = 0; i < stack.depth && (i < TELLING_FRAMES || in_library); i++) {
+		const struct perch_location *location = importer_location(importer, stack.sites[i]);
+		const struct perch_frame *frame = perch_location_function(location);
+		bool in_glibc = is_glibc(location->module->name);
+
+		if (i == 0) {
+			in_library = in_glibc && strcmp(frame->name, "syscall") != 0;
+			clues.glibc = in_library || matches_any(glibc_functions, frame->name);
+		}
+		/* The library has made the wait, so only its own names count. */
+		if (in_library && !in_glibc)
+			break;
+		if (!in_glibc && clues.kind == LOCK_FUTEX &&
+		    kind_by_name(frame->name) == LOCK_FUTEX)
+			frame = perch_location_source(location);
+		for (; frame; frame = frame->inlined_into)
+			consider(&clues, frame->name);
+	}
+	return clues;
+}
+
+enum lock_kind lock_kind_of(struct lock_clues clues, struct futex_wait wait)
+{
+	uint32_t command = wait.operation & FUTEX_CMD_MASK;
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return LOCK_MUTEX;
+	if (command == FUTEX_WAIT_REQUEUE_PI)
+		return LOCK_CONDITION;
+	if (!clues.glibc)
+		return clues.kind;
+	/* A stripped glibc does not name these, nor the mutex that ends a condition's wait. */
+	if (clues.kind == LOCK_CONDITION && command == FUTEX_WAIT &&
+	    wait.value == GLIBC_MUTEX_CONTENDED)
+		return LOCK_MUTEX;
+	if (clues.kind != LOCK_FUTEX)
+		return clues.kind;
+	if (wait.value == GLIBC_MUTEX_CONTENDED || wait.value & FUTEX_WAITERS)
+		return LOCK_MUTEX;
+	if (command != FUTEX_WAIT_BITSET)
+		return LOCK_FUTEX;
+	if (wait.value == 0)
+		return LOCK_SEMAPHORE;
+	return wait.operation & FUTEX_PRIVATE_FLAG ? LOCK_FUTEX : LOCK_JOIN;
+}
+
+uint64_t lock_address_of(struct lock_clues clues, enum lock_kind kind, struct futex_wait wait)
+{
+	/* Conditions and read-write locks each have two words side by side. */
+	uint64_t pair = wait.address & ~(uint64_t)(2 * sizeof(uint32_t) - 1);
+
+	if (clues.rust_writer)
+		return wait.address - RUST_RWLOCK_NOTIFY_OFFSET;
+	if (!clues.glibc)
+		return wait.address;
+	if (kind == LOCK_RWLOCK && wait.value <= GLIBC_RWLOCK_PHASE_MAX)
+		return pair - GLIBC_RWLOCK_FUTEXES_OFFSET;
+	return kind == LOCK_CONDITION || kind == LOCK_BARRIER ? pair : wait.address;
+}
+
+bool is_entering_monitor(const struct importer *importer, struct stack stack)
+{
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct perch_location *location = importer_location(importer, stack.sites[i]);
+
+		if (matches_any(PATTERNS("ObjectMonitor::enter*"),
+				perch_location_function(location)->name))
+			return true;
+	}
+	return false;
+}
+
+const struct perch_frame *acquiring_frame(const struct importer *importer, struct stack stack)
+{
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct perch_location *location = importer_location(importer, stack.sites[i]);
+
+		for (const struct perch_frame *frame = perch_location_source(location); frame;
+		     frame = frame->inlined_into)
+			if (!is_runtime_code(location->module->name, frame->name, frame->file))
+				return frame;
+	}
+	return NULL;
+}

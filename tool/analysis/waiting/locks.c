@@ -1,0 +1,411 @@
+#include "tool/analysis/waiting/locks.h"
+
+#include "tool/analysis/waiting/lock_index.h"
+#include "tool/base/fatal.h"
+#include "tool/base/text.h"
+
+#define NO_BLAME SIZE_MAX
+#define MAX_RELEASE_NS (100 * NS_PER_US) /* from the start of the call to its wake-up */
+
+enum phase {
+	PHASE_NONE,
+	PHASE_LEAVING, /* it is in a futex wait, and about to leave its CPU */
+	PHASE_BLOCKED,
+	PHASE_WOKEN, /* the wait lasts until it has a CPU again */
+};
+
+struct release {
+	uint64_t time_ns; /* 0 if there was none */
+	struct futex_wait call;
+	uint32_t stack;
+	struct account *account; /* NULL if nobody has waited there */
+	size_t blame;
+	uint32_t woken;
+};
+
+struct lock_task {
+	struct waiter waiter;
+	struct task *task;
+	enum phase phase;
+	uint32_t stack;
+	struct account *account; /* of its latest wait */
+	bool any_of_several;	 /* futex_waitv: the wake-up tells which lock it was */
+	bool requeued;
+	size_t blame; /* that pays for it from paid_ns on, or NO_BLAME */
+	uint64_t paid_ns;
+	struct release release;
+	history history;
+};
+
+struct locks {
+	struct observer observer;
+	struct tracker *tracker;
+	struct lock_index index;
+	struct ledger ledger;
+	ARRAY(struct lock_task *) tasks;
+	struct map blocked;	    /* tasks, by id */
+	struct map semaphore_waits; /* accounts, by waiter_key() */
+	uint64_t now_ns;	    /* never goes back, though records may */
+	uint64_t unseen_waits, unseen_ns;
+};
+
+static struct lock_task *own(struct locks *locks, struct task *task)
+{
+	struct lock_task **mine;
+
+	must(array_extend(&locks->tasks, (size_t)task->id + 1));
+	mine = &locks->tasks.items[task->id];
+	if (!*mine) {
+		*mine = allocate(struct lock_task, 1);
+		(*mine)->task = task;
+	}
+	return *mine;
+}
+
+static uint64_t clip(const struct locks *locks, uint64_t time_ns)
+{
+	return tasks_clip(&locks->tracker->tasks, time_ns);
+}
+
+static uint64_t waiter_key(const struct lock_task *mine, const struct account *account)
+{
+	return (uint64_t)mine->task->id << 32 | account->id;
+}
+
+static void block(struct locks *locks, struct lock_task *mine, uint64_t time_ns)
+{
+	mine->phase = PHASE_BLOCKED;
+	mine->blame = NO_BLAME;
+	waiter_block(&mine->waiter, mine->account, MIN(clip(locks, time_ns), locks->now_ns));
+	must(map_put(&locks->blocked, mine->task->id, mine));
+	if (mine->account->lock.kind == LOCK_SEMAPHORE)
+		must(map_put(&locks->semaphore_waits, waiter_key(mine, mine->account),
+			     mine->account));
+}
+
+static void unblock(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
+{
+	mine->phase = PHASE_WOKEN;
+	mine->paid_ns = waiter_unblock(&mine->waiter, clip(locks, time_ns), owed);
+	map_remove(&locks->blocked, mine->task->id);
+}
+
+/* A holder is to blame for a wait that timed out; whoever signals a condition later is not. */
+static bool has_holder(const struct account *account)
+{
+	return account->lock.kind == LOCK_MUTEX || account->lock.kind == LOCK_RWLOCK;
+}
+
+static void end_wait(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
+{
+	uint64_t end_ns;
+
+	if (mine->phase == PHASE_BLOCKED)
+		unblock(locks, mine, time_ns, owed);
+	mine->phase = PHASE_NONE;
+	end_ns = MAX(clip(locks, time_ns), mine->paid_ns);
+	if (end_ns == mine->waiter.start_ns)
+		return;
+	ledger_add_wait(&locks->ledger, mine->account, mine->stack, mine->task->thread,
+			end_ns - mine->waiter.start_ns);
+	if (mine->blame != NO_BLAME)
+		mine->account->lock.blame.items[mine->blame].release.wait_ns +=
+			end_ns - mine->paid_ns;
+}
+
+static bool is_wait(uint32_t operation)
+{
+	uint32_t command = operation & FUTEX_CMD_MASK;
+
+	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+	       command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+static void add_wait(struct locks *locks, struct task *task, const struct syscall *call)
+{
+	struct futex_wait wait = {call->arguments[0], (uint32_t)call->arguments[1],
+				  (uint32_t)call->arguments[2]};
+	struct lock_task *mine;
+
+	if (call->kind == SYSCALL_FUTEX_WAIT)
+		wait.operation = FUTEX_WAIT;
+	if (call->kind == SYSCALL_FUTEX && call->has_arguments && !is_wait(wait.operation))
+		return;
+	mine = own(locks, task);
+	if (mine->phase == PHASE_BLOCKED || mine->phase == PHASE_WOKEN)
+		return;
+	mine->stack = ledger_plain_stack(&locks->ledger, task->stack);
+	mine->requeued = false;
+	mine->any_of_several = call->kind == SYSCALL_FUTEX_WAITV || !call->has_arguments;
+	mine->account =
+		mine->any_of_several
+			? account_of_stack(&locks->index, mine->stack)
+			: find_account(&locks->index, clues_of(&locks->index, mine->stack), wait);
+	mine->phase = PHASE_LEAVING;
+	if (task->state == STATE_BLOCKED)
+		block(locks, mine, task->since_ns);
+}
+
+static size_t blame(struct locks *locks, struct lock_task *releaser, struct account *account,
+		    uint64_t ns, uint64_t since_ns)
+{
+	const struct release *release = &releaser->release;
+	size_t place =
+		ledger_blame(&locks->ledger, account,
+			     (struct lock_share){ledger_plain_stack(&locks->ledger, release->stack),
+						 releaser->task->thread, 1, ns});
+
+	ledger_explain(&locks->ledger, account, place, ns, &releaser->history, since_ns,
+		       release->time_ns);
+	return place;
+}
+
+static void release_word(struct locks *locks, struct lock_task *mine, struct futex_wait call)
+{
+	struct account *account = account_at(&locks->index, call);
+	uint64_t since_ns, ns;
+
+	if (!account)
+		return;
+	if (map_get(&locks->semaphore_waits, waiter_key(mine, account)))
+		account->released_by_waiter = true;
+	ns = account_release(account, locks->now_ns, &since_ns);
+	if (ns) {
+		mine->release.account = account;
+		mine->release.blame = blame(locks, mine, account, ns, since_ns);
+	}
+}
+
+/* The kernel wakes the first few waiters, and moves the next to another word. */
+static void requeue(struct locks *locks, struct account *from, struct futex_wait to, uint32_t woken,
+		    uint32_t moved)
+{
+	struct waiter *waiter = from->first;
+	struct account *target = account_at(&locks->index, to);
+
+	for (; waiter && woken; woken--)
+		waiter = waiter->next;
+	if (waiter && moved && !target)
+		target = find_account(&locks->index, (struct lock_clues){LOCK_MUTEX}, to);
+	for (struct waiter *next; waiter && moved && target != from; waiter = next, moved--) {
+		struct lock_task *mine = CONTAINER_OF(waiter, struct lock_task, waiter);
+
+		next = waiter->next;
+		end_wait(locks, mine, locks->now_ns, false);
+		mine->account = target;
+		mine->requeued = true;
+		block(locks, mine, locks->now_ns);
+	}
+}
+
+static uint64_t argument(const struct locks *locks, enum role_field field)
+{
+	uint64_t value = 0;
+
+	role_integer(locks->tracker->role, field, locks->tracker->record->sample, &value);
+	return value;
+}
+
+static void add_release(struct locks *locks, struct task *task)
+{
+	struct futex_wait call = {argument(locks, FIELD_UADDR), (uint32_t)argument(locks, FIELD_OP),
+				  (uint32_t)argument(locks, FIELD_VAL)};
+	struct futex_wait second = {argument(locks, FIELD_UADDR2), call.operation};
+	uint32_t command = call.operation & FUTEX_CMD_MASK;
+	uint32_t moved = (uint32_t)argument(locks, FIELD_UTIME);
+	struct lock_task *mine = own(locks, task);
+	struct account *account;
+
+	if (is_wait(call.operation) || command == FUTEX_TRYLOCK_PI)
+		return;
+	mine->release = (struct release){locks->now_ns, call, locks->tracker->stack};
+	if (command == FUTEX_WAKE_OP)
+		release_word(locks, mine, second);
+	release_word(locks, mine, call);
+	account = account_at(&locks->index, call);
+	if (account && (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE))
+		requeue(locks, account, second, call.value, moved);
+	/* Here even the first is moved, unless the mutex is free. */
+	else if (account && command == FUTEX_CMP_REQUEUE_PI)
+		requeue(locks, account, second, 0, MAX(moved, moved + 1));
+}
+
+/* The release that the current record's thread is making, if the record is a wake-up of its own. */
+static struct lock_task *releaser_of(struct locks *locks, const struct lock_task *woken)
+{
+	const struct tracker *tracker = locks->tracker;
+	struct lock_task *waker;
+
+	if (woken->task->waker.kind != WAKER_THREAD || !tracker->task ||
+	    tracker->task == woken->task)
+		return NULL;
+	waker = own(locks, tracker->task);
+	return waker->release.time_ns > woken->waiter.start_ns ? waker : NULL;
+}
+
+/* For a wait whose lock is known only now. */
+static void pay_whole_wait(struct locks *locks, struct lock_task *mine, struct lock_task *releaser)
+{
+	struct release *release = &releaser->release;
+	struct futex_wait call = {release->call.address,
+				  release->call.operation & FUTEX_PRIVATE_FLAG};
+
+	release->woken++;
+	mine->phase = PHASE_WOKEN;
+	mine->account =
+		find_account(&locks->index,
+			     (struct lock_clues){clues_of(&locks->index, mine->stack).kind}, call);
+	mine->paid_ns = release->time_ns;
+	mine->blame = blame(locks, releaser, mine->account,
+			    release->time_ns - mine->waiter.start_ns, mine->waiter.start_ns);
+}
+
+static void wake(struct locks *locks, struct lock_task *mine)
+{
+	struct lock_task *releaser = releaser_of(locks, mine);
+	const struct release *release = releaser ? &releaser->release : NULL;
+
+	if (release && mine->any_of_several) {
+		unblock(locks, mine, mine->task->since_ns, false);
+		pay_whole_wait(locks, mine, releaser);
+	} else if (release && release->account == mine->account) {
+		unblock(locks, mine, mine->task->since_ns, false);
+		mine->blame = release->blame;
+		releaser->release.woken++;
+	} else {
+		unblock(locks, mine, mine->task->since_ns, has_holder(mine->account));
+		/* The call that was to move it has woken it. */
+		if (mine->requeued && mine->task->waker.kind == WAKER_THREAD &&
+		    mine->waiter.start_ns >= mine->account->released_ns)
+			mine->phase = PHASE_NONE;
+	}
+}
+
+/* While stacks are thinned out, only the release that ends a wait shows it to be for a lock. */
+static void wake_unseen(struct locks *locks, struct task *task)
+{
+	struct lock_task *mine = own(locks, task), *releaser;
+	struct release *release;
+
+	mine->waiter.start_ns = clip(locks, task->left_ns);
+	releaser = releaser_of(locks, mine);
+	release = releaser ? &releaser->release : NULL;
+	if (!release || release->woken >= release->call.value ||
+	    locks->now_ns > release->time_ns + MAX_RELEASE_NS)
+		return;
+	mine->stack = NO_ID;
+	pay_whole_wait(locks, mine, releaser);
+}
+
+static void add_change(struct observer *observer, struct task *task, enum state before)
+{
+	struct locks *locks = (struct locks *)observer;
+	struct lock_task *mine =
+		task->id < locks->tasks.count ? locks->tasks.items[task->id] : NULL;
+
+	locks->now_ns = MAX(locks->now_ns, clip(locks, task->since_ns));
+	if (before == STATE_BLOCKED && task->state == STATE_RUNQUEUE && task->stack == NO_ID &&
+	    task->since_ns < locks->tracker->thinned_until_ns &&
+	    (!mine || mine->phase == PHASE_NONE)) {
+		wake_unseen(locks, task);
+		return;
+	}
+	if (!mine)
+		return;
+	if (task->life == TASK_ENDED)
+		array_free(&mine->history);
+	if (mine->phase == PHASE_LEAVING && task->state == STATE_BLOCKED)
+		block(locks, mine, task->since_ns);
+	else if (mine->phase == PHASE_LEAVING)
+		mine->phase = PHASE_NONE;
+	else if (mine->phase == PHASE_BLOCKED && task->state == STATE_RUNQUEUE)
+		wake(locks, mine);
+	else if (mine->phase != PHASE_NONE)
+		end_wait(locks, mine, task->since_ns,
+			 task->state == STATE_RUNNING && has_holder(mine->account));
+}
+
+static void add_span(struct observer *observer, struct task *task, struct span span)
+{
+	struct locks *locks = (struct locks *)observer;
+
+	if (span.state == STATE_BLOCKED && task->stack == NO_ID) {
+		locks->unseen_waits++;
+		locks->unseen_ns += span.end_ns - span.start_ns;
+	}
+	if (locks->ledger.accounts.count && locks->tracker->roles.present[ROLE_FUTEX_CALL])
+		history_add(&own(locks, task)->history, span,
+			    span.state == STATE_RUNNING && task->stack_is_wait ? NO_ID
+									       : task->stack);
+}
+
+/* A release may be among the lost, so nothing that is owed now may fall on the next one. */
+static void add_loss(struct locks *locks)
+{
+	ARRAY(struct lock_task *) waiting = {0};
+
+	map_for_each(entry, &locks->blocked)
+		must(array_push(&waiting, (struct lock_task *)entry->value));
+	array_for_each(mine, &waiting) {
+		uint64_t since_ns;
+
+		task_settle(&locks->tracker->tasks, (*mine)->task);
+		account_release((*mine)->account, locks->now_ns, &since_ns);
+	}
+	array_free(&waiting);
+}
+
+static void add_record(struct observer *observer, struct task *task,
+		       const struct perch_record *record)
+{
+	struct locks *locks = (struct locks *)observer;
+	const struct tracker *tracker = locks->tracker;
+
+	locks->now_ns = MAX(locks->now_ns, clip(locks, record->time_ns));
+	if (record->kind == PERCH_RECORD_LOST)
+		add_loss(locks);
+	else if (record->kind != PERCH_RECORD_SAMPLE)
+		futex_words_follow(locks->index.words, record);
+	else if (task && tracker->role->role == ROLE_FUTEX_CALL)
+		add_release(locks, task);
+	else if (task && tracker->call.name && tracker->call.kind != SYSCALL_OTHER)
+		add_wait(locks, task, &tracker->call);
+}
+
+static void finish(struct observer *observer)
+{
+	struct locks *locks = (struct locks *)observer;
+
+	if (locks->unseen_waits && !locks->tracker->roles.present[ROLE_LEAVING])
+		profile_note(locks->ledger.profile, PERCH_NOTE_DEGRADED, "waits-unseen",
+			     must(arena_printf(
+				     &locks->ledger.arena,
+				     "%s waits, %s in all, have no stack, and count under no lock",
+				     count_text(locks->unseen_waits).text,
+				     duration_text(locks->unseen_ns).text)));
+	ledger_close(&locks->ledger);
+	array_for_each(mine, &locks->tasks)
+		free(*mine);
+	array_free(&locks->tasks);
+	map_free(&locks->blocked);
+	map_free(&locks->semaphore_waits);
+	lock_index_free(&locks->index);
+	free(locks);
+}
+
+void observe_locks(struct tracker *tracker)
+{
+	struct locks *locks = allocate(struct locks, 1);
+
+	*locks = (struct locks){
+		.observer = {.span = add_span,
+			     .change = add_change,
+			     .record = add_record,
+			     .finish = finish},
+		.tracker = tracker,
+		.index = {tracker, &locks->ledger, futex_words_new(tracker->session)},
+		.ledger = {tracker->importer, tracker->profile},
+	};
+	tracker->wants_stacks = true;
+	tracker_observe(tracker, &locks->observer);
+}

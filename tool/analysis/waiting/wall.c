@@ -1,0 +1,230 @@
+#include "tool/analysis/waiting/wall.h"
+
+#include "tool/base/fatal.h"
+
+/* Time that waits for the thread's next sample in its state. */
+struct unplaced {
+	uint64_t ns, since_ns;
+	size_t losses_seen;
+	bool sampled;
+	struct entry_key last_sample;
+};
+
+struct wall_task {
+	struct unplaced unplaced[STATE_UNKNOWN];
+	size_t intervals_end; /* one past its latest in the timeline */
+};
+
+struct wall {
+	struct observer observer;
+	struct tracker *tracker;
+	struct profile *profile;
+	ARRAY(struct wall_task) tasks;
+	uint32_t no_stack;
+	size_t losses;
+};
+
+static struct wall_task *own(struct wall *wall, const struct task *task)
+{
+	must(array_extend(&wall->tasks, (size_t)task->id + 1));
+	return &wall->tasks.items[task->id];
+}
+
+static struct entry_key time_key(const struct wall *wall, const struct task *task, enum state state,
+				 uint32_t stack)
+{
+	return (struct entry_key){
+		.stack = stack == NO_ID ? wall->no_stack : stack,
+		.thread = task->thread,
+		.cpu = wall->profile->keep_cpus ? task->cpu : -1,
+		.state = state,
+	};
+}
+
+static void add_interval(struct wall *wall, const struct task *task, struct span span)
+{
+	struct wall_task *mine = own(wall, task);
+	bool running = span.state == STATE_RUNNING;
+	struct interval interval = {
+		span.start_ns,
+		span.end_ns,
+		task->thread,
+		running ? NO_ID : task->stack,
+		running ? task->cpu : -1,
+		span.state,
+	};
+
+	if (mine->intervals_end) {
+		struct interval *last = &wall->profile->intervals.items[mine->intervals_end - 1];
+
+		if (last->state == interval.state && last->thread == interval.thread &&
+		    last->stack == interval.stack && last->cpu == interval.cpu &&
+		    last->end_ns == interval.start_ns) {
+			last->end_ns = interval.end_ns;
+			return;
+		}
+	}
+	must(array_push(&wall->profile->intervals, interval));
+	mine->intervals_end = wall->profile->intervals.count;
+}
+
+static void put_aside(const struct wall *wall, struct unplaced *unplaced, struct span span)
+{
+	if (!unplaced->ns) {
+		unplaced->since_ns = span.start_ns;
+		unplaced->losses_seen = wall->losses;
+	}
+	unplaced->ns += span.end_ns - span.start_ns;
+}
+
+static void place(struct wall *wall, struct unplaced *unplaced, struct entry_key key)
+{
+	if (unplaced->ns)
+		profile_add(wall->profile, key, unplaced->since_ns,
+			    (struct weights){.time_ns = unplaced->ns});
+	unplaced->ns = 0;
+}
+
+/* The samples that would have taken the time may be among the lost. */
+static void give_up_after_loss(struct wall *wall, const struct task *task, enum state state)
+{
+	struct unplaced *unplaced = &own(wall, task)->unplaced[state];
+
+	if (unplaced->losses_seen != wall->losses)
+		place(wall, unplaced, time_key(wall, task, state, NO_ID));
+}
+
+/* Returns the time that a sample stands for. */
+static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct entry_key key)
+{
+	struct unplaced *unplaced = &own(wall, task)->unplaced[key.state];
+	uint64_t ns;
+
+	give_up_after_loss(wall, task, key.state);
+	ns = unplaced->ns;
+	*unplaced = (struct unplaced){.sampled = true, .last_sample = key};
+	return ns;
+}
+
+static void place_the_rest(struct wall *wall, const struct task *task)
+{
+	for (enum state state = STATE_RUNNING; state < STATE_UNKNOWN; state++) {
+		struct unplaced *unplaced = &own(wall, task)->unplaced[state];
+
+		give_up_after_loss(wall, task, state);
+		place(wall, unplaced,
+		      unplaced->sampled ? unplaced->last_sample
+					: time_key(wall, task, state, NO_ID));
+	}
+}
+
+static void add_span(struct observer *observer, struct task *task, struct span span)
+{
+	struct wall *wall = (struct wall *)observer;
+	bool is_wait = span.state == STATE_RUNQUEUE || span.state == STATE_BLOCKED;
+
+	if (span.state == STATE_RUNNING ||
+	    (is_wait && task->stack == NO_ID && span.end_ns < wall->tracker->thinned_until_ns)) {
+		put_aside(wall, &own(wall, task)->unplaced[span.state], span);
+	} else {
+		struct entry_key key = time_key(wall, task, span.state, task->stack);
+		struct weights weights = {.time_ns = span.end_ns - span.start_ns};
+
+		if (is_wait && task->stack != NO_ID && task->stack_is_wait &&
+		    task->stack_is_sampled)
+			weights.time_ns += take_unplaced(wall, task, key);
+		profile_add(wall->profile, key, span.start_ns, weights);
+	}
+	if (wall->profile->keep_timeline)
+		add_interval(wall, task, span);
+}
+
+static void add_change(struct observer *observer, struct task *task, enum state before)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	if (task->life == TASK_ENDED) {
+		place_the_rest(wall, task);
+	} else if (task->state == STATE_RUNQUEUE && task->waker.kind == WAKER_THREAD &&
+		   wall->profile->keep_timeline &&
+		   tasks_in_range(&wall->tracker->tasks, task->since_ns)) {
+		must(array_push(
+			&wall->profile->wakeups,
+			((struct wakeup){task->since_ns, task->waker.thread, task->thread})));
+	}
+}
+
+/* Time is kept under the first event, so the clock comes first. Those of waits are left out. */
+static void import_events(struct wall *wall)
+{
+	struct tracker *tracker = wall->tracker;
+	static const enum role order[] = {ROLE_CLOCK, ROLE_OTHER};
+
+	for (size_t pass = 0; pass < COUNT_OF(order); pass++)
+		for (size_t i = 0; i < tracker->roles.events.count; i++)
+			if (tracker->roles.events.items[i].role == order[pass])
+				import_event(tracker->importer,
+					     perch_session_event(tracker->session, i));
+}
+
+static void add_sample(struct wall *wall, const struct task *task,
+		       const struct perch_record *record)
+{
+	struct tracker *tracker = wall->tracker;
+	bool counted = tasks_in_range(&tracker->tasks, record->time_ns);
+	struct weights weights = {.samples = counted,
+				  .period = counted ? record->sample->period : 0};
+	struct entry_key key = {
+		.stack = tracker->stack,
+		.thread = task ? task->thread : import_thread(tracker->importer, record->thread),
+		.cpu = wall->profile->keep_cpus ? record->cpu : -1,
+		.event = (uint16_t)import_event(tracker->importer, record->event),
+		.mode = record->mode,
+	};
+
+	if (task && tracker->role->role == ROLE_CLOCK)
+		weights.time_ns = take_unplaced(wall, task, key);
+	if (weights.samples || weights.time_ns)
+		profile_add(wall->profile, key, tasks_clip(&tracker->tasks, record->time_ns),
+			    weights);
+}
+
+static void add_record(struct observer *observer, struct task *task,
+		       const struct perch_record *record)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	if (record->kind == PERCH_RECORD_LOST)
+		wall->losses++;
+	else if (record->kind == PERCH_RECORD_SAMPLE && (wall->tracker->role->role == ROLE_CLOCK ||
+							 wall->tracker->role->role == ROLE_OTHER))
+		add_sample(wall, task, record);
+}
+
+static void finish(struct observer *observer)
+{
+	struct wall *wall = (struct wall *)observer;
+
+	array_free(&wall->tasks);
+	free(wall);
+}
+
+void observe_wall(struct tracker *tracker)
+{
+	struct wall *wall = allocate(struct wall, 1);
+
+	*wall = (struct wall){
+		.observer = {.span = add_span,
+			     .change = add_change,
+			     .record = add_record,
+			     .finish = finish},
+		.tracker = tracker,
+		.profile = tracker->profile,
+		.no_stack = profile_add_stack(tracker->profile,
+					      (struct stack){.end = PERCH_STACK_NOT_RECORDED}),
+	};
+	import_events(wall);
+	tracker->profile->has_time = true;
+	tracker->wants_stacks = true;
+	tracker_observe(tracker, &wall->observer);
+}

@@ -1,0 +1,219 @@
+#include "tool/live/call_probes.h"
+
+#include <inttypes.h>
+
+#include "tool/analysis/calls.h"
+#include "tool/base/fatal.h"
+#include "tool/base/intern.h"
+#include "tool/probe/exits.h"
+
+struct placer {
+	struct probing *probing;
+	struct call_set *set;
+	struct call_probe_options options;
+	struct interner specs; /* of the uprobes */
+	id_list spec_probes;   /* the position + 1 of the probe of each, or 0 if it was refused */
+	bool function_events_refused;
+	struct perch_error *error; /* the latest refusal */
+};
+
+static bool add_probe(struct placer *placer, const char *spec, struct perch_event_options *event,
+		      struct call_probe probe)
+{
+	perch_error_free(placer->error);
+	placer->error = NULL;
+	event->period = 1;
+	return perch_capture_add(placer->probing->capture, spec, event, &placer->error) &&
+	       must(array_push(&placer->set->probes, probe));
+}
+
+static void note_trouble(struct placer *placer, const char *name, const char *what)
+{
+	struct arena *arena = &placer->probing->arena;
+
+	profile_note(&placer->probing->profile, PERCH_NOTE_DEGRADED,
+		     must(arena_printf(arena, "probe:%s", name)),
+		     must(arena_printf(arena, "%s %s: %s", name, what,
+				       placer->error ? placer->error->message
+						     : "its code could not be decoded to find "
+						       "where it returns; try --return-probes")));
+}
+
+/* Only one function of many may be left out, and only for a reason of its own. */
+static void note_untraced(struct placer *placer, const char *name, size_t wanted)
+{
+	enum perch_error_code code = placer->error->code;
+
+	if (wanted == 1 || code == PERCH_ERROR_PERMISSION || code == PERCH_ERROR_LIMIT)
+		die("cannot trace %s: %s", name, placer->error->message);
+	note_trouble(placer, name, "is not traced");
+}
+
+/* One instruction gets one probe, whatever its roles. Entries must be added first. */
+static bool add_uprobe(struct placer *placer, const struct image_file *file, uint64_t offset,
+		       struct call_probe probe)
+{
+	const char *spec = must(arena_printf(&placer->probing->arena, "%s:%s:%#" PRIx64,
+					     probe.roles & PROBE_RETURNED ? "uretprobe" : "uprobe",
+					     file->open_path, offset));
+	struct perch_event_options *event =
+		PERCH_OPTIONS(event, .user_registers = call_probe_registers());
+	uint32_t id = must_intern(&placer->specs, spec, strlen(spec)), *position;
+
+	must(array_extend(&placer->spec_probes, (size_t)id + 1));
+	position = &placer->spec_probes.items[id];
+	if (*position) {
+		placer->set->probes.items[*position - 1].roles |= probe.roles;
+		return true;
+	}
+	if (probe.roles & PROBE_ENTRY) {
+		event->stacks =
+			placer->options.with_stacks ? PERCH_STACKS_AUTO : PERCH_STACKS_DWARF;
+		event->stack_bytes = placer->options.with_stacks ? placer->probing->stack_bytes
+								 : CALL_PROBE_STACK_BYTES;
+	}
+	if (add_probe(placer, spec, event, probe))
+		*position = placer->set->probes.count;
+	return *position;
+}
+
+static bool probe_user_entry(struct placer *placer, struct match match)
+{
+	struct traced_function function = {match.symbol->name, match.symbol->linkage_name,
+					   basename(match.file->path)};
+
+	return add_uprobe(placer, match.file, match.symbol->offset,
+			  (struct call_probe){placer->set->functions.count, PROBE_ENTRY}) &&
+	       must(array_push(&placer->set->functions, function));
+}
+
+static bool probe_exits(struct placer *placer, const struct exits *exits, uint32_t index)
+{
+	static const unsigned roles[] = {
+		[EXIT_RETURN] = PROBE_EXIT,
+		[EXIT_EARLY] = PROBE_EXIT | PROBE_EARLY_EXIT,
+		[EXIT_RESTART] = PROBE_RESTART,
+	};
+
+	array_for_each(exit, &exits->list) {
+		placer->set->functions.items[index].restarts |= exit->kind == EXIT_RESTART;
+		if ((exit->kind == EXIT_RESTART || !placer->options.return_probes) &&
+		    !add_uprobe(placer, exit->file, exit->offset,
+				(struct call_probe){index, roles[exit->kind]}))
+			return false;
+	}
+	return true;
+}
+
+static void probe_user_returns(struct placer *placer, struct exit_finder *finder,
+			       struct match match, uint32_t index)
+{
+	struct traced_function *function = &placer->set->functions.items[index];
+	struct exits exits = {0};
+	bool found = find_exits(finder, match, &exits);
+
+	perch_error_free(placer->error);
+	placer->error = NULL;
+	function->has_tail_calls = exits.has_tail_calls;
+	function->is_timed = found && probe_exits(placer, &exits, index);
+	if (placer->options.return_probes)
+		function->is_timed = add_uprobe(placer, match.file, match.symbol->offset,
+						(struct call_probe){index, PROBE_RETURNED});
+	if (!function->is_timed)
+		note_trouble(placer, function->name, "is counted but not timed");
+	array_free(&exits.list);
+}
+
+static void probe_user_functions(struct placer *placer, const match_list *functions, size_t wanted)
+{
+	struct exit_finder *finder = exit_finder_new(&placer->probing->image);
+	match_list entered = {0};
+
+	array_for_each(match, functions) {
+		if (probe_user_entry(placer, *match))
+			must(array_push(&entered, *match));
+		else
+			note_untraced(placer, match->symbol->name, wanted);
+	}
+	for (size_t i = 0; i < entered.count; i++)
+		probe_user_returns(placer, finder, entered.items[i], i);
+	array_free(&entered);
+	exit_finder_free(finder);
+}
+
+static bool add_kprobe(struct placer *placer, const char *name, struct call_probe probe)
+{
+	struct perch_event_options *event =
+		PERCH_OPTIONS(event, .stacks = PERCH_STACKS_FRAME_POINTER);
+
+	if (placer->options.with_stacks) {
+		event->stacks = PERCH_STACKS_AUTO;
+		event->stack_bytes = placer->probing->stack_bytes;
+	}
+	return add_probe(placer, must(arena_printf(&placer->probing->arena, "kprobe:%s", name)),
+			 event, probe);
+}
+
+/* A function event is the cheaper and needs no kprobes, but only a kprobe has user stacks. */
+static bool probe_kernel_entry(struct placer *placer, const char *name, struct call_probe probe)
+{
+	struct arena *arena = &placer->probing->arena;
+	const char *refusal = NULL;
+
+	if (placer->options.with_stacks && add_kprobe(placer, name, probe))
+		return true;
+	if (!placer->function_events_refused) {
+		if (add_probe(placer, "ftrace:function",
+			      PERCH_OPTIONS(event, .stacks = PERCH_STACKS_FRAME_POINTER,
+					    .filter = name),
+			      probe))
+			return true;
+		refusal = must(arena_strdup(arena, placer->error->message));
+		placer->function_events_refused = placer->error->code == PERCH_ERROR_PERMISSION ||
+						  placer->error->code == PERCH_ERROR_UNSUPPORTED;
+	}
+	if (add_kprobe(placer, name, probe))
+		return true;
+	if (refusal && placer->function_events_refused &&
+	    placer->error->code == PERCH_ERROR_UNSUPPORTED) {
+		say("%s", refusal);
+		say("%s", placer->error->message);
+		die("cannot trace kernel:%s: that takes function events or kprobes, and neither "
+		    "works here; use a tracepoint, or another kernel",
+		    name);
+	}
+	return false;
+}
+
+static void probe_kernel_function(struct placer *placer, const char *name, size_t wanted)
+{
+	struct traced_function function = {name, name, "[kernel.kallsyms]", .in_kernel = true};
+	uint32_t index = placer->set->functions.count;
+
+	if (!probe_kernel_entry(placer, name, (struct call_probe){index, PROBE_ENTRY})) {
+		note_untraced(placer, name, wanted);
+		return;
+	}
+	function.is_timed =
+		add_probe(placer, must(arena_printf(&placer->probing->arena, "kretprobe:%s", name)),
+			  PERCH_OPTIONS(event), (struct call_probe){index, PROBE_RETURNED});
+	if (!function.is_timed)
+		note_trouble(placer, name, "is counted but not timed");
+	must(array_push(&placer->set->functions, function));
+}
+
+void place_call_probes(struct probing *probing, const struct function_choice *choice,
+		       struct call_probe_options options, struct call_set *set)
+{
+	struct placer placer = {probing, set, options};
+	size_t wanted = choice->user.count + choice->kernel.count;
+
+	probe_user_functions(&placer, &choice->user, wanted);
+	array_for_each(name, &choice->kernel)
+		probe_kernel_function(&placer, *name, wanted);
+	if (placer.error && !set->functions.count)
+		die("cannot trace any of these functions: %s", placer.error->message);
+	perch_error_free(placer.error);
+	interner_free(&placer.specs);
+	array_free(&placer.spec_probes);
+}

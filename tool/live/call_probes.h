@@ -1,0 +1,18 @@
+/* Puts probes on the entries and exits of the functions to trace. */
+#ifndef TOOL_LIVE_CALL_PROBES_H
+#define TOOL_LIVE_CALL_PROBES_H
+
+#include "tool/live/probing.h"
+#include "tool/model/calls.h"
+#include "tool/probe/functions.h"
+
+struct call_probe_options {
+	bool with_stacks;
+	bool return_probes; /* the kernel's, in place of probes on the exits */
+};
+
+/* Fills the set's functions and probes. What cannot be probed gets a note; dies if nothing can. */
+void place_call_probes(struct probing *probing, const struct function_choice *choice,
+		       struct call_probe_options options, struct call_set *set);
+
+#endif

@@ -1,0 +1,11 @@
+tool_sources += files(
+  'call_probes.c',
+  'hold.c',
+  'probing.c',
+  'recording.c',
+  'run.c',
+  'sampling.c',
+  'study.c',
+  'wall_companion.c',
+  'wall_events.c',
+)

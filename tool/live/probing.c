@@ -1,0 +1,168 @@
+#include "tool/live/probing.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tool/base/fatal.h"
+#include "tool/live/hold.h"
+
+/*
+ * Hits come in bursts, each with a copy of the stack. Only root can drain the rings ahead of the
+ * target, so others copy less, and a ring holds a burst of a thousand.
+ */
+#define ROOT_STACK_BYTES 16384
+#define USER_STACK_BYTES 3072
+#define SMALL_RING_STACK_BYTES 256
+#define SMALL_RING_LOCK_LIMIT (4 << 20)
+
+const struct option_spec probing_option_specs[] = {
+	{0, "stack-size", "SIZE", OPTION_TEXT, offsetof(struct probing_options, stack_size),
+	 "the stack to copy at each hit (default 16K for root, else 3K or less); more gives deeper "
+	 "stacks, less loses fewer hits"},
+	{0},
+};
+
+static const char *missing_binary(const struct probing *probing)
+{
+	array_for_each(name, &probing->names)
+		if (image_lacks(&probing->image, name->scope))
+			return name->scope;
+	return NULL;
+}
+
+static bool has_all_binaries(pid_t pid, void *context)
+{
+	struct probing *probing = context;
+	const char *missing;
+
+	image_free(&probing->image);
+	image_scan(&probing->image, pid);
+	missing = missing_binary(probing);
+	if (missing)
+		probing->awaited = missing;
+	return !missing;
+}
+
+static void scan_tasks(struct probing *probing, const struct perch_target_options *target)
+{
+	for (size_t i = 0; i < target->pid_count; i++)
+		image_scan(&probing->image, target->pids[i]);
+	for (size_t i = 0; i < target->tid_count; i++)
+		image_scan(&probing->image, target->tids[i]);
+	if (!probing->image.files.count)
+		die_usage("names are looked up in a program; give a command after --, or -p PID");
+	if (missing_binary(probing))
+		die("the process has not loaded %s; its /proc/PID/maps lists what it has",
+		    missing_binary(probing));
+}
+
+static void open_capture(struct probing *probing, const struct perch_target_options *target,
+			 size_t ring_bytes)
+{
+	struct perch_error *error = NULL;
+
+	probing->session = new_session(NULL);
+	probing->importer = importer_new(probing->session, &probing->profile);
+	probing->capture = perch_capture_open(
+		probing->session, target, PERCH_OPTIONS(capture, .ring_bytes = ring_bytes), &error);
+	if (!probing->capture)
+		die_error(error);
+}
+
+static uint32_t choose_stack_bytes(const char *given)
+{
+	struct rlimit locked;
+
+	if (given)
+		return parse_stack_size("--stack-size", given);
+	if (geteuid() == 0)
+		return ROOT_STACK_BYTES;
+	if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < SMALL_RING_LOCK_LIMIT)
+		return SMALL_RING_STACK_BYTES;
+	return USER_STACK_BYTES;
+}
+
+void probing_start(struct probing *probing, const struct probing_options *options,
+		   const struct arguments *arguments)
+{
+	size_t ring_bytes = parse_ring_size(options->ring_size);
+	struct perch_target_options target;
+	pid_t held;
+
+	probing->stack_bytes = choose_stack_bytes(options->stack_size);
+	probing->format = output_format(&options->output, profile_output_option_specs);
+	probing->profile.keep_timeline = format_needs_timeline(probing->format);
+	probing->run = run_new(&options->target, arguments);
+	target = *run_target(probing->run);
+	probing->out = output_open(&options->output, probing->format, OUT_STDERR);
+	if (options->live)
+		probing->log =
+			probing->format == FORMAT_TEXT ? probing->out : out_open(NULL, OUT_STDERR);
+	if (probing->names.count && target.command) {
+		if (!hold_command(probing->run, has_all_binaries, probing))
+			die("the command ended before it loaded %s; check the name (a library that "
+			    "another thread or a child loads needs -p)",
+			    probing->awaited ? probing->awaited : "its libraries");
+		held = perch_command_pid(target.command);
+		target.command = NULL;
+		target.pids = &held;
+		target.pid_count = 1;
+	} else if (probing->names.count) {
+		scan_tasks(probing, &target);
+	}
+	open_capture(probing, &target, ring_bytes);
+}
+
+static void ignore_record(struct analysis *analysis, const struct perch_record *record)
+{
+}
+
+static void flush_log(struct analysis *analysis)
+{
+	out_flush(((struct probing *)analysis)->log);
+}
+
+static void add_notes(struct probing *probing)
+{
+	if (probing->profile.lost)
+		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "lost-hits",
+			     "the counts include lost hits, but the details do not; try a larger "
+			     "-m or a smaller --stack-size");
+	if (probing->awaited && probing->names.count > 1)
+		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "late-start",
+			     must(arena_printf(&probing->arena,
+					       "nothing was observed until %s was loaded",
+					       probing->awaited)));
+}
+
+void probing_run(struct probing *probing, struct analysis *analysis)
+{
+	if (!run_target(probing->run)->command && isatty(STDERR_FILENO))
+		say("observing; Ctrl-C shows the result");
+	probing->log_flusher = (struct analysis){ignore_record, flush_log, flush_log};
+	if (probing->log)
+		analysis->next = &probing->log_flusher;
+	run_capture(probing->run, probing->session, probing->capture, analysis);
+	hold_end();
+	importer_name_sites(probing->importer, true);
+	importer_finish(probing->importer);
+	add_notes(probing);
+}
+
+int probing_finish(struct probing *probing)
+{
+	struct selection selection = default_selection(&probing->profile);
+
+	if (format_shows_profile(probing->format))
+		print_profile(probing->out, probing->format, &probing->profile, &selection);
+	if (probing->log && probing->log != probing->out)
+		out_close(probing->log);
+	out_close(probing->out);
+	importer_free(probing->importer);
+	perch_session_free(probing->session);
+	profile_free(&probing->profile);
+	image_free(&probing->image);
+	array_free(&probing->names);
+	arena_free(&probing->arena);
+	return run_finish(probing->run);
+}

@@ -1,0 +1,329 @@
+#include "tool/live/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "tool/base/fatal.h"
+#include "tool/base/text.h"
+#include "tool/cli/input.h"
+#include "tool/live/wall_companion.h"
+
+#define DEFAULT_COMPRESSION_LEVEL 3
+
+/* What one file holds. */
+struct tally {
+	uint64_t samples, lost, stacks, complete_stacks;
+};
+
+struct recorder {
+	struct analysis analysis;
+	const struct recording_options *options;
+	const char *path;
+	bool is_stream;
+	struct run *run;
+	struct perch_session *session;
+	struct perch_capture *capture;
+	struct perch_writer *writer; /* NULL after a failure */
+	struct perch_error *error;
+	struct tally tally;
+	uint64_t rotation_due_ns;
+	pid_t finisher; /* the process that is finishing the previous file, or 0 */
+	bool finisher_failed;
+};
+
+static volatile sig_atomic_t cut_requested;
+
+static void request_cut(int number)
+{
+	cut_requested = 1;
+}
+
+static void announce(const struct recorder *recorder, const char *path)
+{
+	const struct tally *tally = &recorder->tally;
+	struct buffer line = {0};
+	struct stat status;
+
+	if (recorder->options->quiet)
+		return;
+	buffer_printf(&line, "%s sample%s, %s lost", count_text(tally->samples).text,
+		      plural(tally->samples), count_text(tally->lost).text);
+	if (tally->stacks)
+		buffer_printf(&line, ", %s of stacks complete",
+			      percent_text(share_of(tally->complete_stacks, tally->stacks)).text);
+	if (!recorder->is_stream && stat(path, &status) == 0)
+		buffer_printf(&line, ", %s", size_text((uint64_t)status.st_size).text);
+	must(!line.failed);
+	say("wrote %s: %s", strcmp(path, "-") == 0 ? "standard output" : path,
+	    (const char *)line.bytes);
+	buffer_free(&line);
+}
+
+static bool open_writer(struct recorder *recorder)
+{
+	const struct recording_options *options = recorder->options;
+	int level = (int)MIN(options->compression_level, INT16_MAX);
+
+	if (options->compress && !level)
+		level = DEFAULT_COMPRESSION_LEVEL;
+	recorder->tally = (struct tally){0};
+	recorder->writer = perch_writer_open(recorder->session, recorder->path,
+					     PERCH_OPTIONS(writer, .compression_level = level,
+							   .keep_stacks = options->keep_stacks),
+					     &recorder->error);
+	return recorder->writer;
+}
+
+static void give_up(struct recorder *recorder)
+{
+	perch_writer_abandon(recorder->writer);
+	recorder->writer = NULL;
+	run_stop(recorder->run);
+}
+
+static void count(struct recorder *recorder, const struct perch_record *record)
+{
+	if (record->kind == PERCH_RECORD_LOST)
+		recorder->tally.lost += record->lost->count;
+	if (record->kind != PERCH_RECORD_SAMPLE)
+		return;
+	recorder->tally.samples++;
+	if (record->sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) {
+		recorder->tally.stacks++;
+		recorder->tally.complete_stacks +=
+			perch_session_stack(recorder->session)->end == PERCH_STACK_COMPLETE;
+	}
+}
+
+static void add(struct analysis *analysis, const struct perch_record *record)
+{
+	struct recorder *recorder = (struct recorder *)analysis;
+
+	if (!recorder->writer)
+		return;
+	count(recorder, record);
+	if (!perch_writer_add(recorder->writer, &recorder->error))
+		give_up(recorder);
+}
+
+/* PATH.20260131-235959.123, which sorts by time. Free it. */
+static char *dated_path(const char *path)
+{
+	struct timespec now;
+	char date[32], *dated;
+	struct tm parts;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", gmtime_r(&now.tv_sec, &parts));
+	must(asprintf(&dated, "%s.%s.%03d", path, date, (int)(now.tv_nsec / NS_PER_MS)) >= 0);
+	return dated;
+}
+
+static bool finish_file(struct recorder *recorder, const char *path)
+{
+	struct perch_error *error = NULL;
+
+	if (!perch_writer_close(recorder->writer, &error)) {
+		say("%s", error->message);
+		perch_error_free(error);
+		return false;
+	}
+	announce(recorder, path);
+	return true;
+}
+
+/* Returns false if it is still at work. */
+static bool reap_finisher(struct recorder *recorder, int flags)
+{
+	int status = 0;
+
+	if (recorder->finisher &&
+	    TEMP_FAILURE_RETRY(waitpid(recorder->finisher, &status, flags)) == 0)
+		return false;
+	recorder->finisher = 0;
+	recorder->finisher_failed |= status != 0;
+	return true;
+}
+
+/* Reading source lines can take seconds, for which the samples cannot wait: a child does it. */
+static void finish_in_background(struct recorder *recorder, const char *path)
+{
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(finish_file(recorder, path) ? EXIT_SUCCESS : EXIT_FAILURE);
+	if (child < 0) {
+		recorder->finisher_failed |= !finish_file(recorder, path);
+		return;
+	}
+	recorder->finisher = child;
+	perch_writer_abandon(recorder->writer);
+}
+
+/* Sets the current file aside under a dated name, and starts the next. */
+static void rotate(struct recorder *recorder)
+{
+	char *dated = dated_path(recorder->path);
+
+	if (rename(recorder->path, dated) < 0) {
+		warn_user("cannot rename %s to %s: %s; the recording goes on in one file",
+			  recorder->path, dated, strerror(errno));
+	} else {
+		finish_in_background(recorder, dated);
+		if (!open_writer(recorder))
+			give_up(recorder);
+	}
+	free(dated);
+}
+
+static void take_snapshot(struct recorder *recorder)
+{
+	const struct perch_record *record;
+
+	if (perch_capture_snapshot(recorder->capture, &recorder->error))
+		while (perch_session_poll(recorder->session, 0, &record, &recorder->error) ==
+		       PERCH_NEXT_RECORD)
+			analysis_add(&recorder->analysis, record);
+	if (recorder->error)
+		give_up(recorder);
+}
+
+static bool cut_is_due(struct recorder *recorder)
+{
+	uint64_t period_ns = recorder->options->rotate_ns, now_ns = monotonic_ns();
+	bool elapsed = period_ns && now_ns >= recorder->rotation_due_ns;
+
+	if ((!elapsed && !cut_requested) || !reap_finisher(recorder, WNOHANG))
+		return false;
+	if (elapsed)
+		recorder->rotation_due_ns =
+			now_ns + period_ns - (now_ns - recorder->rotation_due_ns) % period_ns;
+	cut_requested = 0;
+	return true;
+}
+
+static void idle(struct analysis *analysis)
+{
+	struct recorder *recorder = (struct recorder *)analysis;
+	bool cut = recorder->writer && cut_is_due(recorder);
+
+	if (cut && recorder->options->sampling.overwrite)
+		take_snapshot(recorder);
+	if (recorder->writer && !perch_writer_flush(recorder->writer, &recorder->error))
+		give_up(recorder);
+	if (recorder->writer && cut && !recorder->is_stream)
+		rotate(recorder);
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+/* Waits for a FIFO's reader while Ctrl-C still ends the wait. Returns a descriptor, or -1. */
+static int await_reader(const char *path)
+{
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISFIFO(status.st_mode))
+		return -1;
+	return open(path, O_WRONLY | O_CLOEXEC);
+}
+
+/* Where the recording takes standard output, the command gets standard error in its place. */
+static struct run *new_run(const char *path, const struct target_options *target,
+			   const struct arguments *arguments)
+{
+	bool takes_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+	int saved = takes_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+	struct run *run;
+
+	if (saved >= 0)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	run = run_new(target, arguments);
+	if (saved >= 0) {
+		dup2(saved, STDOUT_FILENO);
+		close(saved);
+	}
+	return run;
+}
+
+static void start(struct recorder *recorder, const struct target_options *target,
+		  const struct arguments *arguments)
+{
+	const struct recording_options *options = recorder->options;
+	int fifo;
+
+	if (options->rotate_ns && recorder->is_stream)
+		die_usage("--rotate makes several files, so -o must name a file, not a pipe");
+	fifo = await_reader(recorder->path);
+	recorder->run = new_run(recorder->path, target, arguments);
+	if (options->rotate_ns || options->sampling.overwrite)
+		signal(SIGUSR2, request_cut);
+	recorder->session = new_session(NULL);
+	recorder->capture = sampling_open(recorder->session, recorder->run, &options->sampling);
+	if (!open_writer(recorder))
+		die_error(recorder->error);
+	if (fifo >= 0)
+		close(fifo);
+	recorder->rotation_due_ns = monotonic_ns() + options->rotate_ns;
+}
+
+/* Returns whether every file was written in full. */
+static bool finish(struct recorder *recorder)
+{
+	struct stat status;
+	bool finished;
+
+	if (!recorder->options->quiet)
+		warn_session_notes(recorder->session);
+	if (recorder->error)
+		say("%s", recorder->error->message);
+	finished = recorder->writer && finish_file(recorder, recorder->path);
+	if (!finished && !recorder->is_stream && stat(recorder->path, &status) == 0 &&
+	    status.st_size)
+		say("the recording stopped there; what %s holds can still be read", recorder->path);
+	reap_finisher(recorder, 0);
+	perch_error_free(recorder->error);
+	return finished && !recorder->finisher_failed;
+}
+
+int record_target(const struct recording_options *options, const struct target_options *target,
+		  const struct arguments *arguments)
+{
+	struct recorder recorder = {
+		.analysis = {.add = add, .idle = idle},
+		.options = options,
+		.path = options->path ?: DEFAULT_RECORDING,
+	};
+	sighandler_t on_broken_pipe, on_size_limit;
+	bool finished;
+	int status;
+
+	recorder.is_stream = is_stream(recorder.path);
+	start(&recorder, target, arguments);
+	/* A write that fails must give an error. The command, forked by now, is not affected. */
+	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	on_size_limit = signal(SIGXFSZ, SIG_IGN);
+	if (options->sampling.wall)
+		recorder.analysis.next =
+			wall_companion(recorder.session, !options->sampling.every_switch);
+	run_capture(recorder.run, recorder.session, recorder.capture, &recorder.analysis);
+	finished = finish(&recorder);
+	signal(SIGPIPE, on_broken_pipe);
+	signal(SIGXFSZ, on_size_limit);
+	perch_session_free(recorder.session);
+	status = run_finish(recorder.run);
+	if (!finished)
+		die_with_status(EXIT_FAILURE);
+	return status;
+}

@@ -1,0 +1,25 @@
+/* Recording a target to a file: the core of `perch record`, and of all that records first. */
+#ifndef TOOL_LIVE_RECORDING_H
+#define TOOL_LIVE_RECORDING_H
+
+#include "tool/live/sampling.h"
+
+/* Zeros are the defaults. */
+struct recording_options {
+	struct sampling_options sampling;
+	const char *path; /* NULL is perf.data */
+	bool compress;
+	uint64_t compression_level;
+	bool keep_stacks;
+	bool quiet; /* no closing line, and no notes */
+	uint64_t rotate_ns;
+};
+
+/*
+ * Records until the run is over, and returns the status to exit with. Dies if it cannot start;
+ * an earlier file at the path is then as it was. Dies too if the file cannot be finished.
+ */
+int record_target(const struct recording_options *options, const struct target_options *target,
+		  const struct arguments *arguments);
+
+#endif

@@ -1,0 +1,34 @@
+/* What a live run samples, and how: the options that `record` and `top` share. */
+#ifndef TOOL_LIVE_SAMPLING_H
+#define TOOL_LIVE_SAMPLING_H
+
+#include "tool/live/run.h"
+
+/* Zeros are the default event at 4 kHz, with complete stacks. */
+struct sampling_options {
+	string_list events, filters;
+	const char *frequency;
+	uint64_t period;
+	bool call_graph_flag; /* -g, which asks for what is the default */
+	const char *call_graph;
+	const char *ring_size;
+	bool addresses;
+	bool switches;
+	bool overwrite;
+	bool wall, every_switch;
+};
+
+extern const struct option_spec sampling_option_specs[]; /* -e, --filter, -F, -c and --call-graph */
+extern const struct option_spec ring_option_specs[];	 /* -m; its struct is the text alone */
+
+/* Gives the session a capture of the run's target, with the events. Dies on failure. */
+struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
+				    const struct sampling_options *options);
+
+/* The value of -m in bytes, or 0 for NULL. As in perf, a bare number counts pages. */
+size_t parse_ring_size(const char *text);
+
+/* The bytes of stack to copy, rounded to what the kernel takes. */
+uint32_t parse_stack_size(const char *option, const char *text);
+
+#endif

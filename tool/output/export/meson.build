@@ -1,0 +1,5 @@
+tool_sources += files(
+  'folded.c',
+  'pprof.c',
+  'trace_event.c',
+)
