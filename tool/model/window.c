@@ -1,10 +1,10 @@
 #include "tool/model/window.h"
 
-#define SWAP(a, b)                      \
-	do {                            \
+#define SWAP(a, b)                       \
+	do {                             \
 		__auto_type spare = (a); \
-		(a) = (b);              \
-		(b) = spare;            \
+		(a) = (b);               \
+		(b) = spare;             \
 	} while (0)
 
 /* A moment has no period of its own, so it stands for an even part of its entry's. */

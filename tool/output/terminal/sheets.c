@@ -38,10 +38,14 @@ struct sheet notes_sheet(const struct profile *profile, const struct coverage *c
 
 	if (profile->command_line)
 		sheet_add_paragraph(&sheet, STYLE_DIM, profile->command_line);
-	sheet_add(&sheet, profile->lost ? STYLE_WARM : STYLE_PLAIN, "Records lost: %s", count_text(profile->lost).text);
-	sheet_add(&sheet, profile->throttles ? STYLE_WARM : STYLE_PLAIN, "Times that the kernel throttled sampling: %s", count_text(profile->throttles).text);
+	sheet_add(&sheet, profile->lost ? STYLE_WARM : STYLE_PLAIN, "Records lost: %s",
+		  count_text(profile->lost).text);
+	sheet_add(&sheet, profile->throttles ? STYLE_WARM : STYLE_PLAIN,
+		  "Times that the kernel throttled sampling: %s",
+		  count_text(profile->throttles).text);
 	if (coverage->complete_weight < coverage->weight)
-		sheet_add(&sheet, STYLE_WARM, "Most often a stack is cut short because %s", perch_stack_end_text(coverage->main_reason));
+		sheet_add(&sheet, STYLE_WARM, "Most often a stack is cut short because %s",
+			  perch_stack_end_text(coverage->main_reason));
 	array_for_each(note, &profile->notes) {
 		if (note->kind == PERCH_NOTE_FACT)
 			continue;
@@ -53,12 +57,15 @@ struct sheet notes_sheet(const struct profile *profile, const struct coverage *c
 
 struct sheet thread_sheet(const struct profile *profile, const struct selection *selection)
 {
-	struct sheet sheet = {.title = "Threads", .hint = " Enter choose  q back", .has_shares = true};
+	struct sheet sheet = {
+		.title = "Threads", .hint = " Enter choose  q back", .has_shares = true};
 	struct selection all = {selection->view, selection->event, NO_ID};
-	ranking ranks = rank_profile(profile, &all, 1U << SORT_COMM | 1U << SORT_PID | 1U << SORT_TID);
+	ranking ranks =
+		rank_profile(profile, &all, 1U << SORT_COMM | 1U << SORT_PID | 1U << SORT_TID);
 	uint64_t whole = selection_coverage(profile, &all).weight;
 
-	sheet_add(&sheet, STYLE_BOLD, "%10s  all threads", weight_text(&all, whole).text)->value = NO_ID;
+	sheet_add(&sheet, STYLE_BOLD, "%10s  all threads", weight_text(&all, whole).text)->value =
+		NO_ID;
 	array_for_each(rank, &ranks) {
 		uint32_t id = profile->entries.items[rank->entry].key.thread;
 		const struct thread *thread = &profile->threads.items[id];
@@ -69,7 +76,9 @@ struct sheet thread_sheet(const struct profile *profile, const struct selection 
 			snprintf(ids, sizeof(ids), "%d/%d", thread->pid, thread->tid);
 		if (id == selection->thread)
 			sheet.scroll.cursor = sheet.lines.count;
-		line = sheet_add(&sheet, STYLE_PLAIN, "%10s  %-16s %s", weight_text(&all, rank->self).text, thread->comm ?: "[unknown]", ids);
+		line = sheet_add(&sheet, STYLE_PLAIN, "%10s  %-16s %s",
+				 weight_text(&all, rank->self).text, thread->comm ?: "[unknown]",
+				 ids);
 		line->share = (double)rank->self / (double)whole;
 		line->value = id;
 	}

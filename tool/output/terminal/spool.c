@@ -66,10 +66,12 @@ static void replay(void)
 	ssize_t size;
 
 	if (dropped > 0) {
-		say("%s of the command's output were dropped; redirect it to keep it all", size_text(dropped).text);
+		say("%s of the command's output were dropped; redirect it to keep it all",
+		    size_text(dropped).text);
 		replayed_size += dropped;
 	}
-	while (replayed_size < end && (size = pread(spool_fd, bytes, sizeof(bytes), replayed_size)) > 0) {
+	while (replayed_size < end &&
+	       (size = pread(spool_fd, bytes, sizeof(bytes), replayed_size)) > 0) {
 		fwrite(bytes, 1, size, stdout);
 		replayed_size += size;
 	}
