@@ -386,13 +386,6 @@ bool record_decode(const struct event_table *table, struct perch_event *event,
 	return event && decode_sample(table, event, header, storage);
 }
 
-uint64_t record_time(const struct perch_event *event, const struct perf_event_header *header)
-{
-	const uint64_t *word = event ? record_time_word(&event->attr.perf, header) : NULL;
-
-	return word ? known_time(*word) : 0;
-}
-
 void record_storage_free(struct record_storage *storage)
 {
 	array_free(&storage->values);

@@ -1,5 +1,4 @@
-/* From the bytes of a kernel record, aligned and in this machine's byte order, to a perch_record.
- */
+/* From a kernel record, aligned and in this machine's byte order, to a perch_record. */
 #ifndef LIB_RECORD_DECODE_H
 #define LIB_RECORD_DECODE_H
 
@@ -30,9 +29,6 @@ struct record_storage {
 /* Fills all but the thread and the process. `event` may be NULL. False if it is malformed. */
 bool record_decode(const struct event_table *table, struct perch_event *event,
 		   const struct perf_event_header *header, struct record_storage *storage);
-
-/* Only its time, for sorting; 0 if it has none. */
-uint64_t record_time(const struct perch_event *event, const struct perf_event_header *header);
 
 void record_storage_free(struct record_storage *storage);
 

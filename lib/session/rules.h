@@ -26,8 +26,7 @@ static inline const struct unwind_rule *rules_get(struct rules *rules,
 /* What kind of call has its last byte at the location. */
 enum call_site rules_call_site(struct rules *rules, const struct perch_location *location);
 
-/* What the prologue of the location's function reserves for variables, if it makes a frame record.
- */
+/* What the location's function reserves for variables, if its prologue makes a frame record. */
 bool rules_locals_size(struct rules *rules, const struct perch_location *location, uint32_t *size);
 
 /* False if the call that has its last byte at `site` plainly goes to another function. */

@@ -46,8 +46,7 @@ const struct record_storage *session_current(const struct perch_session *session
 
 typedef void session_visitor(const struct perch_record *record, void *context);
 
-/* Describes the kernel's mappings and the living tasks, as fork, comm and mmap records of time 0.
- */
+/* Gives the kernel's mappings and the living tasks as fork, comm and mmap records of time 0. */
 void session_describe(struct perch_session *session, session_visitor *visit, void *context);
 
 #endif

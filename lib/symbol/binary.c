@@ -27,7 +27,7 @@ struct finder {
 
 struct perch_binary *perch_binary_open(const char *path, struct perch_error **error)
 {
-	struct image *image;
+	struct elf_image *image;
 	struct search search = {.root = ""};
 	struct perch_binary *binary;
 	char real[PATH_MAX];
@@ -156,7 +156,7 @@ static void find_symbols(struct finder *finder)
 
 static void find_markers(struct finder *finder)
 {
-	const struct image *image = object_image(finder->binary->object);
+	const struct elf_image *image = object_image(finder->binary->object);
 	GElf_Shdr header;
 	struct cursor notes = image_section_bytes(image, ".note.stapsdt", &header), note;
 	bool has_base = image_section(image, ".stapsdt.base", &header);

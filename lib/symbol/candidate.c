@@ -12,7 +12,7 @@ bool is_vdso(const char *path)
 	return strcmp(path, "[vdso]") == 0;
 }
 
-static bool is_wanted(const struct image *image, const struct wanted *wanted)
+static bool is_wanted(const struct elf_image *image, const struct wanted *wanted)
 {
 	if (wanted->build_id[0])
 		return build_id_matches(wanted->build_id, image->build_id.hex);
@@ -20,7 +20,7 @@ static bool is_wanted(const struct image *image, const struct wanted *wanted)
 	       (!wanted->checksum || wanted->checksum == image_checksum(image));
 }
 
-static struct image *verify(struct image *image, struct wanted *wanted)
+static struct elf_image *verify(struct elf_image *image, struct wanted *wanted)
 {
 	if (!image || is_wanted(image, wanted))
 		return image;
@@ -29,10 +29,10 @@ static struct image *verify(struct image *image, struct wanted *wanted)
 	return NULL;
 }
 
-struct image *try_path(const char *root, const char *path, struct wanted *wanted)
+struct elf_image *try_path(const char *root, const char *path, struct wanted *wanted)
 {
 	char whole[PATH_MAX];
-	struct image *image;
+	struct elf_image *image;
 
 	if (path[0] == '[' || !format_path(whole, "%s%s", root, path))
 		return NULL;
@@ -43,9 +43,9 @@ struct image *try_path(const char *root, const char *path, struct wanted *wanted
 }
 
 /* A symfs may mirror the whole tree or a part, or be one directory of binaries. */
-struct image *try_symfs(const char *symfs, const char *path, struct wanted *wanted)
+struct elf_image *try_symfs(const char *symfs, const char *path, struct wanted *wanted)
 {
-	struct image *image = try_path(symfs, path, wanted);
+	struct elf_image *image = try_path(symfs, path, wanted);
 	const char *name = strrchr(path, '/');
 
 	if (image || !symfs[0] || !wanted->build_id[0] || !name)
@@ -54,11 +54,11 @@ struct image *try_symfs(const char *symfs, const char *path, struct wanted *want
 	return image ? image : try_path("", path, wanted);
 }
 
-struct image *try_process(pid_t pid, const struct perch_mmap *mmap, struct wanted *wanted)
+struct elf_image *try_process(pid_t pid, const struct perch_mmap *mmap, struct wanted *wanted)
 {
 	struct wanted guess = *wanted;
 	char link[PATH_MAX];
-	struct image *image;
+	struct elf_image *image;
 
 	format_path(link, "/proc/%d/root", pid);
 	image = try_path(link, mmap->path, wanted);
@@ -74,7 +74,7 @@ struct image *try_process(pid_t pid, const struct perch_mmap *mmap, struct wante
 	return try_path("", link, &guess);
 }
 
-struct image *try_own_vdso(struct wanted *wanted)
+struct elf_image *try_own_vdso(struct wanted *wanted)
 {
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;

@@ -4,7 +4,7 @@
 
 #include <perch/record.h>
 
-#include "lib/symbol/image.h"
+#include "lib/symbol/elf_image.h"
 
 enum trouble { TROUBLE_MISSING, TROUBLE_DIFFERS, TROUBLE_UNREADABLE, TROUBLE_NOT_ELF };
 
@@ -19,10 +19,10 @@ struct wanted {
 
 bool is_vdso(const char *path);
 
-struct image *try_path(const char *root, const char *path, struct wanted *wanted);
-struct image *try_symfs(const char *symfs, const char *path, struct wanted *wanted);
-struct image *try_process(pid_t pid, const struct perch_mmap *mmap, struct wanted *wanted);
-struct image *try_own_vdso(struct wanted *wanted);
+struct elf_image *try_path(const char *root, const char *path, struct wanted *wanted);
+struct elf_image *try_symfs(const char *symfs, const char *path, struct wanted *wanted);
+struct elf_image *try_process(pid_t pid, const struct perch_mmap *mmap, struct wanted *wanted);
+struct elf_image *try_own_vdso(struct wanted *wanted);
 
 /* What follows "the file". */
 const char *trouble_text(enum trouble trouble);

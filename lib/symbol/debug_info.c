@@ -24,7 +24,7 @@ struct unit {
 
 struct debug_info {
 	Dwarf *dwarf, *shared_dwarf;
-	struct image *shared_image;
+	struct elf_image *shared_image;
 	ARRAY(struct unit *) units;
 	struct ranges unit_ranges;
 	struct map names; /* by the place of a function's own DIE */
@@ -65,7 +65,7 @@ static void index_units(struct debug_info *info)
 }
 
 /* Left to itself, libdw would open whatever the link names, and use it unchecked. */
-static bool attach_shared_file(struct debug_info *info, const struct image *image,
+static bool attach_shared_file(struct debug_info *info, const struct elf_image *image,
 			       const struct search *search)
 {
 	const char *name;
@@ -84,7 +84,7 @@ static bool attach_shared_file(struct debug_info *info, const struct image *imag
 }
 
 /* libdw inflates every section that it knows, and these are large and of no use here. */
-static void hide_unused_sections(const struct image *image)
+static void hide_unused_sections(const struct elf_image *image)
 {
 	static const char *const unused[] = {".debug_loc", ".debug_loclists", ".debug_macro",
 					     ".debug_aranges", ".debug_pubnames"};
@@ -99,7 +99,7 @@ static void hide_unused_sections(const struct image *image)
 	}
 }
 
-struct debug_info *debug_info_open(const struct image *image, const struct search *search)
+struct debug_info *debug_info_open(const struct elf_image *image, const struct search *search)
 {
 	struct debug_info *info = image->has_dwarf ? calloc(1, sizeof(*info)) : NULL;
 

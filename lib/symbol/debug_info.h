@@ -21,7 +21,7 @@ struct source_place {
 struct debug_info;
 
 /* NULL if the image has no DWARF that can be read. */
-struct debug_info *debug_info_open(const struct image *image, const struct search *search);
+struct debug_info *debug_info_open(const struct elf_image *image, const struct search *search);
 void debug_info_close(struct debug_info *info);
 
 struct source_place debug_info_find(struct debug_info *info, uint64_t address);

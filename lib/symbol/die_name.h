@@ -12,8 +12,7 @@ const char *die_string(Dwarf_Die *die, unsigned attribute);
 /* A namespace, or a type that can have member functions. */
 bool tag_is_container(int tag);
 
-/* Its mangled name, or else its name with those of what it lies in. May be in `scratch`, or NULL.
- */
+/* Its mangled name, or else its qualified one. May be in `scratch`, or NULL. */
 const char *die_function_name(Dwarf_Die *function, struct buffer *scratch);
 
 #endif

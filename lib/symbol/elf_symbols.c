@@ -17,7 +17,7 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, bool in_code)
 	}
 }
 
-static bool describe(const struct image *image, const GElf_Sym *raw, struct elf_symbol *symbol)
+static bool describe(const struct elf_image *image, const GElf_Sym *raw, struct elf_symbol *symbol)
 {
 	GElf_Shdr section;
 
@@ -36,7 +36,7 @@ static bool describe(const struct image *image, const GElf_Sym *raw, struct elf_
 	return is_wanted(raw, symbol->name, symbol->is_code);
 }
 
-static void read_table(struct elf_symbols *symbols, const struct image *image, Elf_Data *table,
+static void read_table(struct elf_symbols *symbols, const struct elf_image *image, Elf_Data *table,
 		       size_t strings)
 {
 	const char *file = NULL;
@@ -56,7 +56,8 @@ static void read_table(struct elf_symbols *symbols, const struct image *image, E
 	}
 }
 
-bool elf_symbols_read(struct elf_symbols *symbols, const struct image *image, uint32_t table_type)
+bool elf_symbols_read(struct elf_symbols *symbols, const struct elf_image *image,
+		      uint32_t table_type)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;

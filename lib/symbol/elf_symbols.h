@@ -3,7 +3,7 @@
 #define LIB_SYMBOL_ELF_SYMBOLS_H
 
 #include "common/arena.h"
-#include "lib/symbol/image.h"
+#include "lib/symbol/elf_image.h"
 #include "lib/symbol/ranges.h"
 
 struct elf_symbol {
@@ -23,13 +23,14 @@ struct elf_symbols {
 };
 
 /* Appends what a SHT_SYMTAB or SHT_DYNSYM table defines. False if there is no such table. */
-bool elf_symbols_read(struct elf_symbols *symbols, const struct image *image, uint32_t table_type);
+bool elf_symbols_read(struct elf_symbols *symbols, const struct elf_image *image,
+		      uint32_t table_type);
 
 /* Adds a range for each PLT entry, with its name as the item. `functions` names the ifuncs. */
-void plt_read(struct ranges *entries, const struct image *image, const struct ranges *functions,
+void plt_read(struct ranges *entries, const struct elf_image *image, const struct ranges *functions,
 	      struct arena *arena);
 
 /* Adds a range for each function of a program built by Go 1.18 or later, with its name. */
-void go_table_read(struct ranges *functions, const struct image *image);
+void go_table_read(struct ranges *functions, const struct elf_image *image);
 
 #endif

@@ -24,7 +24,7 @@ static struct search search_for(struct module *module, const char *root)
 	return (struct search){root, module->public.path, set->live ? NULL : &set->server};
 }
 
-void file_module_take_image(struct file_module *file, struct image *image, const char *root)
+void file_module_take_image(struct file_module *file, struct elf_image *image, const char *root)
 {
 	struct search search = search_for(&file->module, root);
 
@@ -42,7 +42,7 @@ static void seek_recorded(struct file_module *file)
 	struct module_set *set = module->set;
 	struct search search = search_for(module, set->symfs);
 	const char *late_id = directory_get(&set->build_ids, search.path);
-	struct image *image = NULL;
+	struct elf_image *image = NULL;
 	struct wanted wanted;
 
 	/* A recording in pipe form may give the id after the mapping. */
@@ -234,7 +234,7 @@ Elf *module_elf(const struct perch_module *module)
 Elf *module_debug_elf(const struct perch_module *module)
 {
 	struct object *object = file_object(file_of(module));
-	const struct image *debug = object ? object_debug_image(object) : NULL;
+	const struct elf_image *debug = object ? object_debug_image(object) : NULL;
 
 	return debug ? debug->elf : NULL;
 }
@@ -242,7 +242,7 @@ Elf *module_debug_elf(const struct perch_module *module)
 size_t module_debug_package_size(struct module *module)
 {
 	struct object *object = file_object(file_of(&module->public));
-	const struct image *debug = object ? object_debug_image(object) : NULL;
+	const struct elf_image *debug = object ? object_debug_image(object) : NULL;
 
 	return debug && debug->path && has_prefix(debug->path, DEBUG_DIRECTORY) ? debug->size : 0;
 }

@@ -21,7 +21,7 @@ struct file_module *file_module_new(struct module_set *set, const char *path, co
 				    const char *key);
 
 /* Gives it its binary, which was found under `root`; or NULL, if that was not found. */
-void file_module_take_image(struct file_module *file, struct image *image, const char *root);
+void file_module_take_image(struct file_module *file, struct elf_image *image, const char *root);
 
 /* NULL for another kind of module. */
 struct file_module *file_of(const struct perch_module *module);

@@ -13,7 +13,7 @@ static struct cursor from(struct cursor cursor, uint64_t offset)
 	return cursor;
 }
 
-void go_table_read(struct ranges *functions, const struct image *image)
+void go_table_read(struct ranges *functions, const struct elf_image *image)
 {
 	GElf_Shdr header;
 	const struct cursor section = image_section_bytes(image, ".gopclntab", &header);

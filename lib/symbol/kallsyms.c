@@ -88,7 +88,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	*kallsyms = (struct kallsyms){0};
 }
 
-const struct ranges *kallsyms_table(const struct kallsyms *kallsyms, const char *owner)
+static const struct ranges *kallsyms_table(const struct kallsyms *kallsyms, const char *owner)
 {
 	uint32_t id = interner_find(&kallsyms->owners, owner, strlen(owner));
 

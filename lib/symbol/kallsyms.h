@@ -19,9 +19,6 @@ bool kallsyms_parse(struct kallsyms *kallsyms, char *text);
 bool kallsyms_read(struct kallsyms *kallsyms, const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
 
-/* NULL if the owner has no symbols. */
-const struct ranges *kallsyms_table(const struct kallsyms *kallsyms, const char *owner);
-
 /* A NULL owner stands for any. */
 const struct range *kallsyms_find(const struct kallsyms *kallsyms, const char *owner,
 				  uint64_t address);

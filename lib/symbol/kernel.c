@@ -107,8 +107,7 @@ bool kernel_is_running(struct module_set *set)
 		return uname(&system) == 0 &&
 		       strcmp(system.release, set->origin->kernel_release) == 0 &&
 		       (!machine || strcmp(system.machine, machine) == 0);
-	/* A recorder that was killed left no header, so only the kernel's place and size can tell.
-	 */
+	/* A killed recorder left no header, so only the kernel's place and size can tell. */
 	running = core && core->address ? table(set, TABLE_RUNNING) : NULL;
 	return running && kallsyms_address(running, core->reference) == core->address &&
 	       kallsyms_address(running, "_etext") == core->end;

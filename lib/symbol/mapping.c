@@ -12,7 +12,7 @@
 #define MAX_COPIED_TOTAL (128 << 20)
 
 struct opened {
-	struct image *image;
+	struct elf_image *image;
 	const char *root;
 	enum trouble trouble;
 };
@@ -34,7 +34,7 @@ static struct opened open_live(struct module_set *set, const struct perch_mmap *
 			       const char *build_id)
 {
 	struct wanted wanted = {build_id, mmap->inode, .copy_limit = copy_limit(set, mmap->path)};
-	struct image *image;
+	struct elf_image *image;
 	const char *root;
 
 	if (is_vdso(mmap->path))

@@ -27,7 +27,7 @@ bool directory_put(struct directory *directory, const char *key, void *value)
 	return true;
 }
 
-void directory_free(struct directory *directory)
+static void directory_free(struct directory *directory)
 {
 	interner_free(&directory->keys);
 	array_free(&directory->values);

@@ -11,7 +11,7 @@ struct lazy_ranges {
 
 struct object {
 	struct search search;
-	struct image *image, *debug_image, *mini_image;
+	struct elf_image *image, *debug_image, *mini_image;
 	struct debug_info *debug_info;
 	struct elf_symbols symbols;
 	bool sought_debug_image, opened_debug_info, read_symbols;
@@ -20,7 +20,7 @@ struct object {
 	struct buffer scratch;
 };
 
-struct object *object_new(struct image *image, const struct search *search)
+struct object *object_new(struct elf_image *image, const struct search *search)
 {
 	struct object *object = image ? calloc(1, sizeof(*object)) : NULL;
 
@@ -60,12 +60,12 @@ static bool first_time(bool *done)
 	return first;
 }
 
-const struct image *object_image(const struct object *object)
+const struct elf_image *object_image(const struct object *object)
 {
 	return object->image;
 }
 
-const struct image *object_debug_image(struct object *object)
+const struct elf_image *object_debug_image(struct object *object)
 {
 	if (first_time(&object->sought_debug_image) && !object->image->has_dwarf)
 		object->debug_image = search_debug_file(&object->search, object->image);
@@ -75,7 +75,7 @@ const struct image *object_debug_image(struct object *object)
 struct debug_info *object_debug_info(struct object *object)
 {
 	if (first_time(&object->opened_debug_info)) {
-		const struct image *debug = object_debug_image(object);
+		const struct elf_image *debug = object_debug_image(object);
 
 		object->debug_info =
 			debug_info_open(debug ? debug : object->image, &object->search);
@@ -134,7 +134,7 @@ static const struct ranges *go_ranges(struct object *object)
 }
 
 /* The bounds of functions, from the unwind tables that even stripped code keeps. */
-static void read_unwind_ranges(struct ranges *functions, const struct image *image)
+static void read_unwind_ranges(struct ranges *functions, const struct elf_image *image)
 {
 	struct cfi_table table = {0};
 	struct cfi_entry entry;
@@ -154,8 +154,7 @@ static const struct ranges *unwind_ranges(struct object *object)
 	return &object->unwind.ranges;
 }
 
-/* Of several names for one thing, the higher merit wins. The order is that seen in perf's reports.
- */
+/* Of several names for one thing, the higher merit wins, as seen in perf's reports. */
 struct merit {
 	int binding;
 	size_t underscores, length;

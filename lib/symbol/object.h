@@ -17,13 +17,13 @@ struct extent {
 struct object;
 
 /* Takes over the image, even on failure. The strings of `search` must outlast the object. */
-struct object *object_new(struct image *image, const struct search *search);
+struct object *object_new(struct elf_image *image, const struct search *search);
 void object_free(struct object *object);
 
-const struct image *object_image(const struct object *object);
+const struct elf_image *object_image(const struct object *object);
 
 /* NULL if the binary has its own debug data, or none can be found. */
-const struct image *object_debug_image(struct object *object);
+const struct elf_image *object_debug_image(struct object *object);
 
 const struct elf_symbols *object_symbols(struct object *object);
 bool object_function(struct object *object, uint64_t address, struct extent *function);

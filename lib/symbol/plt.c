@@ -19,7 +19,7 @@
 #define ARM64_LDR_MASK 0xffc003ff
 
 struct plt {
-	const struct image *image;
+	const struct elf_image *image;
 	const struct ranges *functions;
 	struct ranges *entries;
 	struct arena *arena;
@@ -174,7 +174,7 @@ static void read_arm64(struct plt *plt, struct cursor code, const GElf_Shdr *hea
 	}
 }
 
-void plt_read(struct ranges *entries, const struct image *image, const struct ranges *functions,
+void plt_read(struct ranges *entries, const struct elf_image *image, const struct ranges *functions,
 	      struct arena *arena)
 {
 	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};

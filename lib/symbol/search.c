@@ -26,9 +26,9 @@ bool perf_cache_path(char path[static PATH_MAX], const char *build_id, const cha
 			   directory ? "" : "/.debug", build_id, build_id + 2, name);
 }
 
-static struct image *open_with_id(const char *path, const char *build_id)
+static struct elf_image *open_with_id(const char *path, const char *build_id)
 {
-	struct image *image = image_open(path, 0);
+	struct elf_image *image = image_open(path, 0);
 
 	if (image && build_id_matches(build_id, image->build_id.hex))
 		return image;
@@ -36,32 +36,32 @@ static struct image *open_with_id(const char *path, const char *build_id)
 	return NULL;
 }
 
-static struct image *open_cached(const char *build_id, const char *name)
+static struct elf_image *open_cached(const char *build_id, const char *name)
 {
 	char path[PATH_MAX];
 
 	return perf_cache_path(path, build_id, name) ? open_with_id(path, build_id) : NULL;
 }
 
-static struct image *download(const struct search *search, enum debuginfod_item item,
-			      const char *build_id)
+static struct elf_image *download(const struct search *search, enum debuginfod_item item,
+				  const char *build_id)
 {
 	char *path = search->server ? debuginfod_fetch(search->server, item, build_id) : NULL;
-	struct image *image = path ? open_with_id(path, build_id) : NULL;
+	struct elf_image *image = path ? open_with_id(path, build_id) : NULL;
 
 	free(path);
 	return image;
 }
 
-struct image *search_binary(const struct search *search, const char *build_id)
+struct elf_image *search_binary(const struct search *search, const char *build_id)
 {
 	bool vdso = search->path[0] == '[';
-	struct image *image = open_cached(build_id, vdso ? "vdso" : "elf");
+	struct elf_image *image = open_cached(build_id, vdso ? "vdso" : "elf");
 
 	return image || !build_id[0] ? image : download(search, DEBUGINFOD_BINARY, build_id);
 }
 
-static struct image *open_installed(const char *root, const char *build_id)
+static struct elf_image *open_installed(const char *root, const char *build_id)
 {
 	char path[PATH_MAX];
 
@@ -72,18 +72,18 @@ static struct image *open_installed(const char *root, const char *build_id)
 	return open_with_id(path, build_id);
 }
 
-static struct image *open_local_by_id(const struct search *search, const char *build_id)
+static struct elf_image *open_local_by_id(const struct search *search, const char *build_id)
 {
-	struct image *image = open_installed(search->root, build_id);
+	struct elf_image *image = open_installed(search->root, build_id);
 
 	if (!image && search->root[0])
 		image = open_installed("", build_id);
 	return image ? image : open_cached(build_id, "debug");
 }
 
-struct image *search_debug_file_by_id(const struct search *search, const char *build_id)
+static struct elf_image *search_debug_file_by_id(const struct search *search, const char *build_id)
 {
-	struct image *image = open_local_by_id(search, build_id);
+	struct elf_image *image = open_local_by_id(search, build_id);
 
 	return image || !build_id[0] ? image : download(search, DEBUGINFOD_DEBUG_FILE, build_id);
 }
@@ -95,7 +95,8 @@ static int directory_length(const char *path)
 	return slash ? (int)(slash + 1 - path) : 0;
 }
 
-static bool is_debug_file_of(const struct image *debug, const struct image *binary, uint32_t crc)
+static bool is_debug_file_of(const struct elf_image *debug, const struct elf_image *binary,
+			     uint32_t crc)
 {
 	if (debug->status.st_ino == binary->status.st_ino &&
 	    debug->status.st_dev == binary->status.st_dev)
@@ -105,7 +106,8 @@ static bool is_debug_file_of(const struct image *debug, const struct image *bina
 	return crc32_z(0, debug->bytes, debug->size) == crc;
 }
 
-static struct image *follow_debug_link(const struct search *search, const struct image *binary)
+static struct elf_image *follow_debug_link(const struct search *search,
+					   const struct elf_image *binary)
 {
 	static const struct {
 		const char *before, *after;
@@ -120,7 +122,7 @@ static struct image *follow_debug_link(const struct search *search, const struct
 	cursor_bytes(&link, ALIGN_UP(size, DEBUG_LINK_ALIGNMENT) - size);
 	crc = cursor_u32(&link);
 	for (size_t i = 0; i < COUNT_OF(places) && !link.failed; i++) {
-		struct image *debug = NULL;
+		struct elf_image *debug = NULL;
 
 		if (format_path(path, "%s%s%.*s%s%s", search->root, places[i].before,
 				directory_length(search->path), search->path, places[i].after,
@@ -133,18 +135,19 @@ static struct image *follow_debug_link(const struct search *search, const struct
 	return NULL;
 }
 
-struct image *search_debug_file(const struct search *search, const struct image *binary)
+struct elf_image *search_debug_file(const struct search *search, const struct elf_image *binary)
 {
-	struct image *debug = follow_debug_link(search, binary);
+	struct elf_image *debug = follow_debug_link(search, binary);
 
 	return debug ? debug : search_debug_file_by_id(search, binary->build_id.hex);
 }
 
-struct image *search_shared_debug_file(const struct search *search, const struct image *debug,
-				       const char *name, const char *build_id)
+struct elf_image *search_shared_debug_file(const struct search *search,
+					   const struct elf_image *debug, const char *name,
+					   const char *build_id)
 {
 	char path[PATH_MAX], owner[PATH_MAX];
-	struct image *shared = NULL;
+	struct elf_image *shared = NULL;
 
 	if (name[0] == '/') {
 		if (format_path(path, "%s%s", search->root, name))

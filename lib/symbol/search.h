@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "lib/symbol/debuginfod.h"
-#include "lib/symbol/image.h"
+#include "lib/symbol/elf_image.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -19,14 +19,14 @@ struct search {
 bool format_path(char path[static PATH_MAX], const char *format, ...) PRINTF_LIKE(2);
 
 /* A binary that is no longer at its path: in perf's build-id cache, or on the server. */
-struct image *search_binary(const struct search *search, const char *build_id);
+struct elf_image *search_binary(const struct search *search, const char *build_id);
 
-struct image *search_debug_file(const struct search *search, const struct image *binary);
-struct image *search_debug_file_by_id(const struct search *search, const char *build_id);
+struct elf_image *search_debug_file(const struct search *search, const struct elf_image *binary);
 
 /* The file into which dwz moved what `debug` shares with others. */
-struct image *search_shared_debug_file(const struct search *search, const struct image *debug,
-				       const char *name, const char *build_id);
+struct elf_image *search_shared_debug_file(const struct search *search,
+					   const struct elf_image *debug, const char *name,
+					   const char *build_id);
 
 /* The file `name` of an entry in perf's build-id cache. */
 bool perf_cache_path(char path[static PATH_MAX], const char *build_id, const char *name);

@@ -53,7 +53,6 @@ struct directory {
 
 void *directory_get(const struct directory *directory, const char *key);
 bool directory_put(struct directory *directory, const char *key, void *value);
-void directory_free(struct directory *directory);
 
 struct variable {
 	struct module *module;

@@ -86,7 +86,7 @@ static struct recovery above_stack_pointer(const struct unwind_arch *arch, int32
 		.method = IS_REGISTER_PLUS, .source = arch->stack_pointer, .offset = offset};
 }
 
-void rule_at_entry(const struct unwind_arch *arch, struct rule_draft *draft)
+static void rule_at_entry(const struct unwind_arch *arch, struct rule_draft *draft)
 {
 	bool pushed = arch->link_register == NO_REGISTER;
 

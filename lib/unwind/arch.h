@@ -76,7 +76,4 @@ bool code_is_stub(const struct unwind_arch *arch, const uint8_t *place);
 
 bool code_has_prologue(const struct unwind_arch *arch, const uint8_t *code, size_t size);
 
-/* The rule at the first instruction of any function. */
-void rule_at_entry(const struct unwind_arch *arch, struct rule_draft *draft);
-
 #endif

@@ -6,6 +6,7 @@
 #include "lib/base/io.h"
 #include "lib/file/format.h"
 #include "lib/record/decode.h"
+#include "lib/record/layout.h"
 #include "tests/lib/harness.h"
 
 #define HEADER(type, misc, words) ((uint64_t)(words)*8 << 48 | (uint64_t)(misc) << 32 | (type))
@@ -55,7 +56,7 @@ TEST(a_fork_is_about_the_child)
 	assert_true(storage.record.pid == 20 && storage.record.tid == 21);
 	assert_true(storage.task.parent_pid == 10 && storage.task.parent_tid == 11);
 	assert_int_equal(storage.record.time_ns, 6);
-	assert_int_equal(record_time(&event, (const void *)words), 6);
+	assert_int_equal(*record_time_word(&event.attr.perf, (const void *)words), 6);
 }
 
 static void assert_within(const struct perch_record *record, const void *part, size_t size)

@@ -60,8 +60,7 @@ static bool has_feature(const struct file_header *header, unsigned feature)
 	return header->features[feature / 64] >> feature % 64 & 1;
 }
 
-/* The bitmap is of longs. Those of a 32-bit big-endian writer come out with their halves crossed.
- */
+/* The bitmap is of longs. A 32-bit big-endian writer's come out with their halves crossed. */
 static void uncross_features(struct file_header *header)
 {
 	if (has_feature(header, FEATURE_HOSTNAME) ||

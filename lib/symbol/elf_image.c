@@ -1,4 +1,4 @@
-#include "lib/symbol/image.h"
+#include "lib/symbol/elf_image.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +37,7 @@ bool segments_offset(const struct segments *segments, uint64_t address, uint64_t
 	return false;
 }
 
-struct cursor image_bytes(const struct image *image, uint64_t offset, uint64_t size)
+struct cursor image_bytes(const struct elf_image *image, uint64_t offset, uint64_t size)
 {
 	struct cursor file = cursor_over(image->bytes, image->size);
 
@@ -46,34 +46,35 @@ struct cursor image_bytes(const struct image *image, uint64_t offset, uint64_t s
 	return cursor_slice(&file, size);
 }
 
-uint64_t image_read_word(const struct image *image, struct cursor *cursor)
+uint64_t image_read_word(const struct elf_image *image, struct cursor *cursor)
 {
 	return image->header.e_ident[EI_CLASS] == ELFCLASS64 ? cursor_u64(cursor)
 							     : cursor_u32(cursor);
 }
 
-Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
+Elf_Scn *image_section(const struct elf_image *image, const char *name, GElf_Shdr *header)
 {
 	Elf_Scn *section = find_section(image->elf, name);
 
 	return section && gelf_getshdr(section, header) ? section : NULL;
 }
 
-struct cursor image_section_bytes(const struct image *image, const char *name, GElf_Shdr *header)
+struct cursor image_section_bytes(const struct elf_image *image, const char *name,
+				  GElf_Shdr *header)
 {
 	if (!image_section(image, name, header))
 		*header = (GElf_Shdr){0};
 	return image_bytes(image, header->sh_offset, header->sh_size);
 }
 
-uint64_t image_base(const struct image *image)
+uint64_t image_base(const struct elf_image *image)
 {
 	const struct segment *first = image->segments.items;
 
 	return first ? first->address - first->offset : 0;
 }
 
-static bool read_layout(struct image *image)
+static bool read_layout(struct elf_image *image)
 {
 	GElf_Shdr section;
 	GElf_Phdr header;
@@ -103,15 +104,15 @@ static void release(void *bytes, size_t size, bool mapped)
 		free(bytes);
 }
 
-static struct image *parse(void *bytes, size_t size, bool mapped)
+static struct elf_image *parse(void *bytes, size_t size, bool mapped)
 {
-	struct image *image = malloc(sizeof(*image));
+	struct elf_image *image = malloc(sizeof(*image));
 
 	if (!image) {
 		release(bytes, size, mapped);
 		return NULL;
 	}
-	*image = (struct image){.bytes = bytes, .size = size, .mapped = mapped};
+	*image = (struct elf_image){.bytes = bytes, .size = size, .mapped = mapped};
 	elf_version(EV_CURRENT);
 	if (size >= sizeof(Elf32_Ehdr) && memcmp(bytes, ELFMAG, SELFMAG) == 0)
 		image->elf = elf_memory(bytes, size);
@@ -122,12 +123,12 @@ static struct image *parse(void *bytes, size_t size, bool mapped)
 	return NULL;
 }
 
-struct image *image_adopt(void *bytes, size_t size)
+struct elf_image *image_adopt(void *bytes, size_t size)
 {
 	return bytes ? parse(bytes, size, false) : NULL;
 }
 
-static struct image *load(int fd, size_t size, size_t copy_limit)
+static struct elf_image *load(int fd, size_t size, size_t copy_limit)
 {
 	void *bytes;
 
@@ -143,10 +144,10 @@ static struct image *load(int fd, size_t size, size_t copy_limit)
 	return bytes == MAP_FAILED ? NULL : parse(bytes, size, true);
 }
 
-struct image *image_open(const char *path, size_t copy_limit)
+struct elf_image *image_open(const char *path, size_t copy_limit)
 {
 	int fd = open_regular(AT_FDCWD, path);
-	struct image *image = NULL;
+	struct elf_image *image = NULL;
 	struct stat status;
 
 	if (fd < 0)
@@ -161,7 +162,7 @@ struct image *image_open(const char *path, size_t copy_limit)
 	return image;
 }
 
-void image_close(struct image *image)
+void image_close(struct elf_image *image)
 {
 	if (!image)
 		return;
@@ -172,7 +173,7 @@ void image_close(struct image *image)
 	free(image);
 }
 
-uint32_t image_checksum(const struct image *image)
+uint32_t image_checksum(const struct elf_image *image)
 {
 	size_t part = MIN(image->size, CHECKSUM_PART_SIZE);
 
@@ -181,7 +182,7 @@ uint32_t image_checksum(const struct image *image)
 	       1;
 }
 
-bool image_file_changed(const struct image *image)
+bool image_file_changed(const struct elf_image *image)
 {
 	const struct stat *then = &image->status;
 	struct stat now;
@@ -193,7 +194,7 @@ bool image_file_changed(const struct image *image)
 	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
-struct image *image_open_mini_debug_info(const struct image *image)
+struct elf_image *image_open_mini_debug_info(const struct elf_image *image)
 {
 	GElf_Shdr header;
 	struct cursor packed = image_section_bytes(image, ".gnu_debugdata", &header);
