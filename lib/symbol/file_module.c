@@ -119,6 +119,11 @@ static struct object *need_object(struct file_module *file)
 		return NULL;
 	if (file->trouble == TROUBLE_MISSING)
 		warn_missing(set, path);
+	else if (file->overwritten)
+		module_set_warn(set, module_set_format(set, "binary:%s", path),
+				"%s was overwritten during the run, so its lines and some names "
+				"may be missing; replace it with mv, not cp",
+				path);
 	else
 		module_set_warn(set, module_set_format(set, "binary:%s", path),
 				"code in %s has no names: the file %s", path,
@@ -249,7 +254,10 @@ size_t module_debug_package_size(struct module *module)
 
 bool module_address(const struct perch_module *module, uint64_t offset, uint64_t *address)
 {
-	return object_address(file_object(file_of(module)), offset, address);
+	const struct stored_module *stored = module_of(module)->stored;
+
+	return object_address(file_object(file_of(module)), offset, address) ||
+	       (stored && segments_address(&stored->segments, offset, address));
 }
 
 bool perch_module_read(const struct perch_module *module, uint64_t offset, void *buffer,

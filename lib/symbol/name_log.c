@@ -9,7 +9,7 @@
 #define JIT_RETRY_PERIOD_NS (250 * NS_PER_MS)
 
 /* About what it takes to inflate and index a debug package, for each byte of its file. */
-#define DEBUG_PACKAGE_NS_PER_BYTE 40
+#define DEBUG_PACKAGE_NS_PER_BYTE 25
 
 struct name_log {
 	struct module_set *set;

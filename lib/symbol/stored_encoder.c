@@ -138,7 +138,7 @@ static void add_item(struct encoder *encoder, const struct stored_item *item)
 {
 	if (item->module != encoder->module)
 		add_module(encoder, item->module);
-	if (item->tag == STORED_VARIABLE && !encoder->has_segments)
+	if ((item->tag == STORED_VARIABLE || item->tag == STORED_LINE) && !encoder->has_segments)
 		add_segments(encoder);
 	if (item->tag == STORED_LINE)
 		add_line(encoder, item->address, &item->place);

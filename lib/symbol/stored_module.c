@@ -6,6 +6,7 @@
 
 #define MAX_INLINING_DEPTH 512
 #define MAX_SEGMENTS 64
+#define MAX_UNINDEXED 256
 #define MIN_CODE_LINE_SIZE 3
 
 struct loaded_scope {
@@ -22,14 +23,24 @@ struct loader {
 	ARRAY(struct loaded_scope) scopes;
 };
 
+/* Names come between the samples, so a few new ones are scanned, and not sorted in each time. */
 static bool find_extent(struct stored_extents *extents, uint64_t address, struct extent *extent)
 {
+	struct ranges *all = &extents->ranges;
 	const struct range *range;
 
-	if (extents->indexed != extents->ranges.count)
-		ranges_index(&extents->ranges);
-	extents->indexed = extents->ranges.count;
-	range = ranges_find(&extents->ranges, address);
+	if (all->count - extents->indexed > MAX_UNINDEXED) {
+		ranges_index(all);
+		extents->indexed = all->count;
+	}
+	range = ranges_find(&(struct ranges){all->items, extents->indexed}, address);
+	for (size_t i = extents->indexed; i < all->count; i++) {
+		const struct range *late = &all->items[i];
+
+		if (late->start <= address && address < late->end &&
+		    (!range || late->start >= range->start))
+			range = late;
+	}
 	if (range)
 		*extent = *(const struct extent *)range->item;
 	return range;

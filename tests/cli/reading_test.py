@@ -121,6 +121,13 @@ def test_directory_form(compressed):
     assert perch_json("info")["form"] == "directory"
 
 
+def test_compressed_pipe_made_by_perf():
+    data = run("perf", "record", "-q", "--no-bpf-event", "-N", "-z", "-o", "-", "-e", "cpu-clock:u",
+               "--", sys.executable, "-c", "sum(range(3000000))", text=False).stdout
+    Path("perf.data").write_bytes(data)
+    assert perch_json("info")["complete"] and len(times()) > 20
+
+
 def test_directory_made_by_perf():
     run("perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data", "--threads",
         "-e", "cpu-clock:u", "--", sys.executable, "-c", "sum(range(3000000))")

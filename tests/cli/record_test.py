@@ -172,12 +172,12 @@ def test_a_signal_finishes_an_attached_recording(churn, number):
     assert len(set(perf("script", "-G", "-F", "tid").split())) > 5
 
 
-@BOTH_WAYS
-def test_a_killed_recording_keeps_its_samples_and_names(compress):
+@pytest.mark.parametrize("options", ["", "-z", "-z --wall"])
+def test_a_killed_recording_keeps_its_samples_and_names(options):
     shutil.copy(program("churn.c"), "churn")
     events = ["-e", "cpu-clock"] + (["-e", TRACEPOINT] if os.geteuid() == 0 else [])
     with started("./churn") as target:
-        with started(PERCH, "record", *compress, *events, "-p", target.pid):
+        with started(PERCH, "record", *options.split(), *events, "-p", target.pid):
             wait_until(lambda: has_samples(count=300))
     os.remove("churn")
     assert not info()["complete"] and info()["samples"] >= 300

@@ -341,3 +341,33 @@ def test_code_without_section_headers_is_grouped_too():
     image[0x28:0x30], image[0x3C:0x40] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
     binary.write_bytes(image)
     assert names_at(binary, [hidden + 9]) == [f"named+{hidden:#x}"]
+
+
+def test_libraries_that_share_an_address_in_turn():
+    for name in "one", "two":
+        shutil.copy(program("named.c", "-shared", "-fPIC", f"-Dhidden=in_{name}"), f"{name}.so")
+    places = perch("record", program("plugins.c"), "./one.so", "./two.so").stdout.split()
+    assert places[0] == places[1]
+    rows = {(row["module"], row["symbol"]) for row in perch_json("report")["rows"]}
+    assert {row for row in rows if row[1].startswith("in_")} == {("one.so", "in_one"),
+                                                                 ("two.so", "in_two")}
+
+
+def test_a_large_binary_that_is_overwritten_in_place():
+    binary = copy()
+    os.truncate(binary, 32 << 20)
+    done = perch("record", "sh", "-c", "./named; sleep 1; : >named")
+    assert f"{binary} was overwritten" in done.stderr
+    assert NAMED <= self_counts().keys()
+
+
+def test_linked_addresses_outlast_the_binary():
+    def addresses():
+        return [row["address"] for row in perch_json("annotate", "hidden")["instructions"]
+                if row["self"]]
+
+    binary = copy("named.c", "-no-pie")
+    perch("record", binary)
+    before = addresses()
+    binary.unlink()
+    assert before and addresses() == before
