@@ -209,10 +209,10 @@ void attr_note_degradations(const struct live_event *live)
 
 	if (attr->exclude_kernel && !live->spec->attr.perf.exclude_kernel &&
 	    live->spec->kind != SPEC_BREAKPOINT)
-		session_note(session, PERCH_NOTE_DEGRADED, "kernel-stacks",
-			     "kernel code is left out, with no samples and no kernel stacks: this "
-			     "user may not observe it; run with sudo, or set "
-			     "kernel.perf_event_paranoid to 1");
+		session_note(
+			session, PERCH_NOTE_DEGRADED, "kernel-stacks",
+			"kernel code is left out, for lack of privilege; run with sudo, or set "
+			"kernel.perf_event_paranoid to 1");
 	if (attr->freq && attr->sample_freq < frequency)
 		session_note(session, PERCH_NOTE_DEGRADED, "frequency",
 			     "the sampling frequency was lowered from %" PRIu64 " to %" PRIu64

@@ -75,7 +75,7 @@ def test_unnamed_jit_code_gets_advice(name, noted):
 
 def test_a_command_that_mostly_waits_gets_advice():
     command = "--", "/usr/bin/python3", "-Sc", "import time; time.sleep(0.5)"
-    assert "--wall shows what it waited for" in perch("-e", "cpu-clock", *command).stdout
+    assert "--wall shows the rest" in perch("-e", "cpu-clock", *command).stdout
 
 
 def test_sort_keys():
@@ -231,7 +231,10 @@ def test_wall_overview_is_by_thread_name_state_and_place():
         "50.0% 4.00 ms blocked",
         "50.0% 4.00 ms read < load < run (pipe_read)",
     ]
-    assert [group[0] for group in groups[2:4]] == ["cc1: 2.00 ms", "cc: 9.00 ms"]
+    assert [group[0] for group in groups[2:4]] == [
+        "cc1: 2.00 ms",
+        "cc: 9.00 ms, blocked in wait4 < main (do_wait)",
+    ]
     off_cpu = perch("report", "-i", "in.folded", "--view", "offcpu").stdout
     assert "running" not in off_cpu and "cc1" not in off_cpu
     assert "schedule" not in text

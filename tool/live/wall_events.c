@@ -68,15 +68,14 @@ static void note_privilege(struct perch_session *session, bool stacks, bool wake
 	size_t count = 0;
 
 	if (stacks)
-		gains[count++] = "the stacks of short waits (only those over about 10 ms have one)";
+		gains[count++] = "stacks for waits under about 10 ms";
 	if (wakeups)
-		gains[count++] = "who woke each thread, and its wait for a CPU after that (now "
-				 "counted as blocked)";
+		gains[count++] =
+			"wakers, and run-queue time after a wake-up (now counted as blocked)";
 	if (releases)
-		gains[count++] = "the blame for locks";
+		gains[count++] = "blame for locks";
 	if (count)
-		note_degradation(session, "wall-privilege",
-				 "recorded without privilege; root would add %s%s%s%s%s", gains[0],
+		note_degradation(session, "wall-privilege", "root would add %s%s%s%s%s", gains[0],
 				 count > 1 ? "; " : "", count > 1 ? gains[1] : "",
 				 count > 2 ? "; " : "", count > 2 ? gains[2] : "");
 }

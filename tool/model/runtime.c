@@ -76,6 +76,18 @@ static bool is_start_up(const struct profile *profile, uint32_t site)
 	return is_in_c_library(profile, site) || strcmp(name, "_start") == 0;
 }
 
+/* Rust marks the frame outside which its own backtraces show nothing. */
+static size_t depth_inside_rust_start(const struct profile *profile, struct stack stack)
+{
+	for (size_t i = 1; i < stack.depth; i++) {
+		uint32_t function = profile->sites.items[stack.sites[i]].function;
+
+		if (strstr(profile->functions.items[function].name, "__rust_begin_short_backtrace"))
+			return i;
+	}
+	return stack.depth;
+}
+
 struct stack stack_from_library_call(const struct profile *profile, uint32_t id)
 {
 	struct stack stack = profile_user_stack(profile, id);
@@ -90,5 +102,6 @@ struct stack stack_from_library_call(const struct profile *profile, uint32_t id)
 		while (is_start_up(profile, stack.sites[stack.depth - 1]) && stack.depth > 2)
 			stack.depth--;
 	}
+	stack.depth = depth_inside_rust_start(profile, stack);
 	return stack;
 }

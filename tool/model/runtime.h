@@ -22,7 +22,7 @@ uint32_t runtime_depth(const struct profile *profile, struct stack stack);
 
 /*
  * A stack from its call into the C library outwards: without the kernel, the library's insides, and
- * its code that starts a thread.
+ * the code that starts a thread.
  */
 struct stack stack_from_library_call(const struct profile *profile, uint32_t id);
 

@@ -5,6 +5,7 @@
 #include "tool/output/stack.h"
 
 #define CALLED_BY " < "
+#define SLEEPER_SHARE 0.995
 
 enum { FIGURE_COLUMNS = 19, PLACE_INDENT = 2 };
 
@@ -25,11 +26,9 @@ static bool fits(const struct out *out, int *column, const char *name)
 	return !out->columns || *column <= out->columns;
 }
 
-static void print_place(struct out *out, const struct place *place)
+static void print_place(struct out *out, const struct place *place, int column)
 {
-	int column = FIGURE_COLUMNS + PLACE_INDENT - (int)strlen(CALLED_BY);
-
-	out_spaces(out, PLACE_INDENT);
+	column -= (int)strlen(CALLED_BY);
 	if (!place->names[0])
 		out_string(out, "[no stack]");
 	for (size_t i = 0; i < PLACE_NAMES && place->names[i]; i++) {
@@ -50,20 +49,39 @@ static void print_place(struct out *out, const struct place *place)
 	out_char(out, '\n');
 }
 
-static void print_title(struct out *out, const struct thread_group *group)
+/* Returns the columns that it took. */
+static int print_title(struct out *out, const struct thread_group *group, const char *ending)
 {
 	const char *comm = group->comm ?: "[unknown]";
-	char *name = must(strndup(comm, group->names_differ ? group->stem_size : strlen(comm)));
+	struct buffer name = {0}, rest = {0};
+	int width;
 
-	out_style(out, STYLE_BOLD);
-	out_text(out, name);
-	out_string(out, group->names_differ ? "*" : "");
-	out_style(out, STYLE_PLAIN);
-	out_printf(out, ": %s", duration_text(group->ns).text);
+	if (group->names_differ)
+		buffer_printf(&name, "%.*s*", (int)group->stem_size, comm);
+	else
+		buffer_printf(&name, "%s", comm);
+	buffer_printf(&rest, ": %s", duration_text(group->ns).text);
 	if (group->thread_count > 1)
-		out_printf(out, " in %s threads", count_text(group->thread_count).text);
-	out_char(out, '\n');
-	free(name);
+		buffer_printf(&rest, " in %s threads", count_text(group->thread_count).text);
+	buffer_printf(&rest, "%s", ending);
+	must(!name.failed && !rest.failed);
+	out_style(out, STYLE_BOLD);
+	out_text(out, (const char *)name.bytes);
+	out_style(out, STYLE_PLAIN);
+	out_string(out, (const char *)rest.bytes);
+	width = text_width((const char *)name.bytes) + text_width((const char *)rest.bytes);
+	buffer_free(&name);
+	buffer_free(&rest);
+	return width;
+}
+
+/* Then it needs only one line. */
+static bool only_sleeps(const struct thread_group *group)
+{
+	const struct state_time *longest = group->states;
+
+	return longest->state == STATE_BLOCKED &&
+	       (double)longest->places.items[0].ns >= SLEEPER_SHARE * (double)group->ns;
 }
 
 static void print_places(struct out *out, const struct thread_group *group,
@@ -77,7 +95,8 @@ static void print_places(struct out *out, const struct thread_group *group,
 		if ((double)ns < min_share * (double)group->ns)
 			break;
 		print_figures(out, group, place->ns);
-		print_place(out, place);
+		out_spaces(out, PLACE_INDENT);
+		print_place(out, place, FIGURE_COLUMNS + PLACE_INDENT);
 	}
 }
 
@@ -85,7 +104,7 @@ static void print_group(struct out *out, const struct thread_group *group, doubl
 {
 	static const enum style styles[] = {STYLE_GOOD, STYLE_WARM, STYLE_HOT, STYLE_DIM};
 
-	print_title(out, group);
+	print_title(out, group, "\n");
 	for (size_t i = 0; i < COUNT_OF(group->states) && group->states[i].ns; i++) {
 		const struct state_time *time = &group->states[i];
 
@@ -96,7 +115,6 @@ static void print_group(struct out *out, const struct thread_group *group, doubl
 		out_char(out, '\n');
 		print_places(out, group, time, min_share);
 	}
-	out_char(out, '\n');
 }
 
 void print_overview_text(struct out *out, const struct profile *profile,
@@ -105,12 +123,21 @@ void print_overview_text(struct out *out, const struct profile *profile,
 	overview groups = make_overview(profile, selection);
 	size_t shown = MIN(groups.count, layout->row_limit ?: SIZE_MAX);
 
-	for (size_t i = 0; i < shown; i++)
-		print_group(out, &groups.items[i], layout->min_share);
+	for (size_t i = 0; i < shown; i++) {
+		const struct thread_group *group = &groups.items[i];
+
+		if (only_sleeps(group))
+			print_place(out, group->states[0].places.items,
+				    print_title(out, group, ", blocked in "));
+		else
+			print_group(out, group, layout->min_share);
+		if (i + 1 == shown || !only_sleeps(group) || !only_sleeps(group + 1))
+			out_char(out, '\n');
+	}
 	if (shown < groups.count)
 		out_printf(out, "... and %s more that ran less; 'perch report' has them all\n",
 			   count_text(groups.count - shown).text);
-	out_string(out, "These are the main places; a < b is in a, called by b. --tree callees has "
-			"whole stacks.\n");
+	out_string(out,
+		   "Main places only; a < b is a, called by b. --tree callees has whole stacks.\n");
 	overview_free(&groups);
 }

@@ -252,7 +252,7 @@ static void suggest_wall(struct out *out, const struct report *report)
 	if (!profile->has_time && event && event_counts_time(event) && busy < MOSTLY_BUSY &&
 	    elapsed_ns >= NOTABLE_RUN_NS)
 		out_printf(out,
-			   "It ran for only %s of the time; --wall shows what it waited for.\n",
+			   "Samples cover only %s of the elapsed time; --wall shows the rest.\n",
 			   percent_text(busy).text);
 }
 
