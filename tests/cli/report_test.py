@@ -7,6 +7,7 @@ import json
 import random
 from pathlib import Path
 
+import perfdata
 import pytest
 from support import perch, perch_json
 
@@ -239,3 +240,25 @@ def test_wall_overview_is_by_thread_name_state_and_place():
     assert "running" not in off_cpu and "cc1" not in off_cpu
     assert "schedule" not in text
     assert "schedule" in perch("report", "-i", "in.folded", "--sort", "symbol").stdout
+
+
+@pytest.mark.parametrize(
+    "fields, span, advice",
+    [
+        (perfdata.USUAL, "5s,", "after the end"),
+        (perfdata.IP, "5s,", "no times"),
+        (perfdata.IP, "10%,50%", "no times"),
+    ],
+)
+@pytest.mark.parametrize("command", [["report", "--format", "csv"], ["script"]], ids=" ".join)
+def test_a_span_that_the_recording_lacks_is_explained(command, fields, span, advice):
+    recording = perfdata.Recording()
+    recording.event("cycles", fields=fields)
+    recording.sample(time=1000)
+    recording.write("perf.data")
+    assert advice in perch(*command, "--time", span, check=False).stderr
+
+
+def test_a_merge_says_when_its_view_leaves_inputs_out():
+    report = perch_json("report", "-i", saved("main;[blocked] 5\n", "waits"), "-i", saved(STACKS))
+    assert report["view"] == "wall" and "mixed-inputs" in [note["key"] for note in report["notes"]]

@@ -40,6 +40,7 @@ def test_help_and_manual(command):
         (["--view", "side", "--", "true"], "cpu|wall"),
         (["--label", "zone", "--", "true"], "KEY=VALUE"),
         (["record", "--duration", "0", "true"], "longer than 0"),
+        (["record", "--every-switch", "true"], "--wall too"),
         (["script", "--pid", "12x"], "numbers or ranges"),
         (["script", "--cpu", "3-1"], "numbers or ranges"),
         (["watch", "--stack-size", "1M", "x", "--", "true"], "bytes of stack"),

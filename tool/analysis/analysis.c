@@ -1,7 +1,11 @@
 #include "tool/analysis/analysis.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "tool/base/fatal.h"
 #include "tool/base/progress.h"
+#include "tool/base/text.h"
 
 #define RECORDS_PER_PROGRESS 2048
 
@@ -63,4 +67,32 @@ void analyse_file(struct perch_session *session, struct perch_file *file, struct
 	if (error)
 		die_error(error);
 	analysis_finish(analysis);
+}
+
+void note_degradation(struct perch_session *session, const char *key, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int size;
+
+	va_start(arguments, format);
+	size = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	must(size >= 0 && perch_session_set_note(session, PERCH_NOTE_DEGRADED, key, text, NULL));
+	free(text);
+}
+
+void check_time_range(struct perch_session *session, struct time_range range)
+{
+	const struct perch_totals *totals = perch_session_totals(session);
+	uint64_t length_ns =
+		totals->last_time_ns - MIN(totals->first_time_ns, totals->last_time_ns);
+
+	if (!totals->first_time_ns && (range.start_ns || range.end_ns))
+		note_degradation(session, "time-range",
+				 "--time cannot apply: the recording has no times");
+	else if (range.start_ns > length_ns)
+		note_degradation(session, "time-range",
+				 "--time starts after the end of the recording, which lasts %s",
+				 duration_text(length_ns).text);
 }

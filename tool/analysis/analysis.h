@@ -4,6 +4,8 @@
 
 #include <perch/perch.h>
 
+#include "common/macros.h"
+
 /* Embed it as the first member. Make the analysis before the session's first record. */
 struct analysis {
 	void (*add)(struct analysis *analysis, const struct perch_record *record);
@@ -33,5 +35,16 @@ struct perch_session *open_recording(const char *path, const struct perch_sessio
 /* Feeds a whole recording, showing progress, and finishes. `analysis` may be NULL. */
 void analyse_file(struct perch_session *session, struct perch_file *file,
 		  struct analysis *analysis);
+
+/* Nanoseconds from the first record. An end of 0 is no limit. */
+struct time_range {
+	uint64_t start_ns, end_ns;
+};
+
+/* After the last record: leaves a note if the range lies outside the recording. */
+void check_time_range(struct perch_session *session, struct time_range range);
+
+void note_degradation(struct perch_session *session, const char *key, const char *format, ...)
+	PRINTF_LIKE(3);
 
 #endif

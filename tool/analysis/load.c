@@ -33,6 +33,7 @@ static void load_recording(struct profile *profile, const char *path,
 	struct importer *importer = importer_new(session, profile);
 
 	analyse_file(session, file, fitting_analysis(session, importer, profile, options->range));
+	check_time_range(session, options->range);
 	importer_name_sites(importer, options->with_source);
 	importer_finish(importer);
 	if (options->keep)

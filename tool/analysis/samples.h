@@ -5,11 +5,6 @@
 #include "tool/analysis/analysis.h"
 #include "tool/analysis/importer.h"
 
-/* Nanoseconds from the first record. An end of 0 is no limit. */
-struct time_range {
-	uint64_t start_ns, end_ns;
-};
-
 struct analysis *samples_analysis(struct perch_session *session, struct importer *importer,
 				  struct profile *profile, struct time_range range);
 

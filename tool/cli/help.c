@@ -150,7 +150,8 @@ static void print_introduction(struct out *out, const struct command *command)
 	out_printf(out, "Usage: %s [OPTIONS]%s%s\n", command_title(command).text, *usage ? " " : "",
 		   usage);
 	if (command == &default_command)
-		out_string(out, "       perch SUBCOMMAND [OPTIONS] ...\n");
+		out_string(out, "       perch SUBCOMMAND [OPTIONS] ...\n"
+				"       perch --version\n");
 	out_char(out, '\n');
 	print_wrapped(out, command->description, 0);
 }

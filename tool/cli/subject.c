@@ -63,6 +63,8 @@ static struct span measure_span(const char *path, bool to_the_end)
 		;
 	span = (struct span){totals->first_time_ns, totals->last_time_ns};
 	perch_session_free(session);
+	if (!span.first_ns)
+		die("cannot apply --time to %s: it has no times; leave it out", path);
 	return span;
 }
 

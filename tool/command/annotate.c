@@ -221,6 +221,7 @@ static int run(void *untyped, const struct arguments *arguments)
 	session = input_open(&settings->input, &file);
 	importer = importer_new(session, &profile);
 	analyse_file(session, file, samples_analysis(session, importer, &profile, range));
+	check_time_range(session, range);
 	importer_name_sites(importer, true);
 	importer_finish(importer);
 	show(settings, format, importer, &profile,

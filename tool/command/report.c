@@ -156,6 +156,7 @@ static void load_inputs(struct profile *profile, const struct report_settings *s
 			       (shows_frames && !settings->layout.no_inline),
 		.keep = settings->layout.tui && paths->count <= 1 ? recording : NULL,
 	};
+	size_t timed = 0;
 
 	profile->keep_timeline = format_needs_timeline(format);
 	profile->keep_cpus = sorts_by(layout, SORT_CPU) || settings->subject.filter.cpus.count;
@@ -163,8 +164,15 @@ static void load_inputs(struct profile *profile, const struct report_settings *s
 		const char *path = paths->count ? paths->items[i] : DEFAULT_RECORDING;
 
 		options.range = subject_time_range(&settings->subject, path);
+		profile->has_time = false;
 		load_profile(profile, path, &options);
+		timed += profile->has_time;
 	}
+	profile->has_time = timed;
+	if (timed && timed < paths->count)
+		profile_note(profile, PERCH_NOTE_DEGRADED, "mixed-inputs",
+			     "only some inputs have wall-clock time: the others are missing from "
+			     "the wall and offcpu views");
 }
 
 static void check_roots(const struct profile *profile, const string_list *roots)

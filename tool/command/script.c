@@ -175,6 +175,7 @@ static void list_records(struct listing *listing, struct perch_file *file)
 		progress_disable();
 	analyse_file(script->session, file, &listing->analysis);
 	out_close(script->out);
+	check_time_range(script->session, listing->range);
 	importer_finish(importer);
 	warn_caveats(&caveats);
 	check_event(script->session, listing->settings->subject.event);

@@ -265,6 +265,8 @@ static void start(struct recorder *recorder, const struct target_options *target
 
 	if (options->rotate_ns && recorder->is_stream)
 		die_usage("--rotate makes several files, so -o must name a file, not a pipe");
+	if (options->sampling.every_switch && !options->sampling.wall)
+		die_usage("--every-switch is about the stacks of waits; give --wall too");
 	fifo = await_reader(recorder->path);
 	recorder->run = new_run(recorder->path, target, arguments);
 	if (options->rotate_ns || options->sampling.overwrite)

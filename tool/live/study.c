@@ -92,7 +92,10 @@ void study_run(struct study *study, bool with_source)
 		companion->next = &study->tracker->analysis;
 		run_capture(study->run, study->session, study->capture, companion);
 	} else {
+		struct time_range range = study->tracker->range;
+
 		analyse_file(study->session, study->file, &study->tracker->analysis);
+		check_time_range(study->session, range);
 	}
 	study->tracker = NULL;
 	importer_name_sites(study->importer, with_source);

@@ -1,9 +1,9 @@
 #include "tool/live/wall_events.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tool/analysis/analysis.h"
 #include "tool/analysis/waiting/roles.h"
 #include "tool/analysis/waiting/syscall.h"
 #include "tool/base/fatal.h"
@@ -34,19 +34,6 @@ size_t wall_ring_bytes(void)
 	bool affordable = RING_BYTES * (size_t)sysconf(_SC_NPROCESSORS_ONLN) <= ALL_RINGS_BYTES;
 
 	return geteuid() == 0 && affordable ? RING_BYTES : 0;
-}
-
-void note_degradation(struct perch_session *session, const char *key, const char *format, ...)
-{
-	va_list arguments;
-	char *text;
-	int size;
-
-	va_start(arguments, format);
-	size = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	must(size >= 0 && perch_session_set_note(session, PERCH_NOTE_DEGRADED, key, text, NULL));
-	free(text);
 }
 
 /* Clears the error. Returns whether privilege was lacking, which one note says for all events. */

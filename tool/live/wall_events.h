@@ -4,8 +4,6 @@
 
 #include <perch/perch.h>
 
-#include "common/macros.h"
-
 /*
  * For a capture with switch records, after the events that sample the CPU. What cannot be had
  * becomes a note. Without stacks there are only the times. A `stack_bytes` of 0 is the default.
@@ -16,8 +14,5 @@ void wall_events_add(struct perch_session *session, struct perch_capture *captur
 
 /* The size of ring that such a capture should have, or 0 for the default. */
 size_t wall_ring_bytes(void);
-
-void note_degradation(struct perch_session *session, const char *key, const char *format, ...)
-	PRINTF_LIKE(3);
 
 #endif

@@ -25,8 +25,9 @@ struct tracker {
 
 	uint64_t thinned_until_ns; /* up to then, a wait may lack a stack on purpose */
 
-	/* The rest is the tracker's own. */
 	struct time_range range;
+
+	/* The rest is the tracker's own. */
 	struct perch_slot slot;
 	struct syscall_reader syscalls;
 	size_t events_weighed;
