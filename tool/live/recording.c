@@ -126,17 +126,20 @@ static char *dated_path(const char *path)
 	return dated;
 }
 
-static bool finish_file(struct recorder *recorder, const char *path)
+/* The last file has the session's warnings too, some of which arise in closing it. */
+static bool finish_file(struct recorder *recorder, const char *path, bool is_last)
 {
 	struct perch_error *error = NULL;
+	bool closed = recorder->writer && perch_writer_close(recorder->writer, &error);
 
-	if (!perch_writer_close(recorder->writer, &error)) {
+	if (is_last && !recorder->options->quiet)
+		warn_session_notes(recorder->session);
+	if (error)
 		say("%s", error->message);
-		perch_error_free(error);
-		return false;
-	}
-	announce(recorder, path);
-	return true;
+	if (closed)
+		announce(recorder, path);
+	perch_error_free(error);
+	return closed;
 }
 
 /* Returns false if it is still at work. */
@@ -158,9 +161,9 @@ static void finish_in_background(struct recorder *recorder, const char *path)
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit(finish_file(recorder, path) ? EXIT_SUCCESS : EXIT_FAILURE);
+		_exit(finish_file(recorder, path, false) ? EXIT_SUCCESS : EXIT_FAILURE);
 	if (child < 0) {
-		recorder->finisher_failed |= !finish_file(recorder, path);
+		recorder->finisher_failed |= !finish_file(recorder, path, false);
 		return;
 	}
 	recorder->finisher = child;
@@ -286,11 +289,9 @@ static bool finish(struct recorder *recorder)
 	struct stat status;
 	bool finished;
 
-	if (!recorder->options->quiet)
-		warn_session_notes(recorder->session);
 	if (recorder->error)
 		say("%s", recorder->error->message);
-	finished = recorder->writer && finish_file(recorder, recorder->path);
+	finished = finish_file(recorder, recorder->path, true);
 	if (!finished && !recorder->is_stream && stat(recorder->path, &status) == 0 &&
 	    status.st_size)
 		say("the recording stopped there; what %s holds can still be read", recorder->path);
