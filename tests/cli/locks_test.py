@@ -193,6 +193,7 @@ def test_rust(ordinary):
         assert lock["kind"] == kind and lock["name"].startswith(name)
         check_duration([lock], f"rust_locks::{function}", measured[kind])
         assert ordinary or share(lock["blame"], "rust_locks::hold_all", lock) > 0.99
+    assert "rust_begin_short_backtrace" not in perch("locks").stdout
 
 
 def test_names_outlive_the_program(tmp_path):

@@ -273,3 +273,8 @@ def test_overwrite_writes_on_a_signal_and_at_the_end(churn):
     for path in Path().glob("perf.data*"):
         assert info(path)["complete"] and "work" in symbols(path)
         assert_perf_agrees(path)
+
+
+def test_a_directory_that_is_not_ours_gets_a_way_out():
+    done = perch("--", "true", ordinary=True, cwd="/", check=False)
+    assert done.returncode == 1 and "--save" in done.stderr

@@ -81,6 +81,19 @@ static bool open_writer(struct recorder *recorder)
 	return recorder->writer;
 }
 
+/* Whoever named no file may not know that there is one. */
+static _Noreturn void die_unwritable(const struct recorder *recorder)
+{
+	int errnum = recorder->error->errnum;
+
+	if (!recorder->options->path && (errnum == EACCES || errnum == EROFS))
+		die("cannot write the recording, %s, in this directory: %s; go to another, or name "
+		    "a "
+		    "file with --save (in 'perch record', -o)",
+		    recorder->path, strerror(errnum));
+	die_error(recorder->error);
+}
+
 static void give_up(struct recorder *recorder)
 {
 	perch_writer_abandon(recorder->writer);
@@ -277,7 +290,7 @@ static void start(struct recorder *recorder, const struct target_options *target
 	recorder->session = new_session(NULL);
 	recorder->capture = sampling_open(recorder->session, recorder->run, &options->sampling);
 	if (!open_writer(recorder))
-		die_error(recorder->error);
+		die_unwritable(recorder);
 	if (fifo >= 0)
 		close(fifo);
 	recorder->rotation_due_ns = monotonic_ns() + options->rotate_ns;

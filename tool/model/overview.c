@@ -109,6 +109,12 @@ static uint32_t find_stem(struct surveyor *surveyor, const char *comm)
 	return id;
 }
 
+static struct thread_group *group_at(struct surveyor *surveyor, uint32_t id)
+{
+	must(array_extend(&surveyor->groups, (size_t)id + 1));
+	return &surveyor->groups.items[id];
+}
+
 static uint32_t find_group(struct surveyor *surveyor, uint32_t thread_id)
 {
 	const struct thread *thread = &surveyor->profile->threads.items[thread_id];
@@ -121,11 +127,10 @@ static uint32_t find_group(struct surveyor *surveyor, uint32_t thread_id)
 		return surveyor->group_of_thread[thread_id] - 1;
 	member[0] = find_stem(surveyor, comm);
 	member[1] = (uint32_t)thread->tid;
-	if (member[0] == surveyor->groups.count)
-		must(array_push(&surveyor->groups,
-				(struct thread_group){thread->comm, stem_size_of(comm)}));
 	must_intern(&surveyor->members, member, sizeof(member));
-	group = &surveyor->groups.items[member[0]];
+	group = group_at(surveyor, member[0]);
+	if (!group->thread_count)
+		*group = (struct thread_group){thread->comm, stem_size_of(comm)};
 	group->names_differ |= group->comm != thread->comm;
 	group->thread_count += interner_count(&surveyor->members) - members;
 	surveyor->group_of_thread[thread_id] = member[0] + 1;
@@ -135,31 +140,30 @@ static uint32_t find_group(struct surveyor *surveyor, uint32_t thread_id)
 static struct place *find_place(struct surveyor *surveyor, uint32_t group,
 				const struct entry_key *entry)
 {
-	struct state_time *time = &surveyor->groups.items[group].states[entry->state];
+	struct state_time *time = &group_at(surveyor, group)->states[entry->state];
 	struct stack stack = stack_from_library_call(surveyor->profile, entry->stack);
 	struct {
 		uint32_t group, state;
 		const char *names[PLACE_NAMES];
 	} key = {group, entry->state};
+	struct place *place;
 	uint32_t id;
 
 	find_names(surveyor, stack.depth ? stack : profile_stack(surveyor->profile, entry->stack),
 		   key.names, entry->state == STATE_RUNNING ? RUNNING_NAMES : PLACE_NAMES);
 	id = must_intern(&surveyor->places, &key, sizeof(key));
-	if (id == surveyor->place_indexes.count) {
-		struct place place = {0};
-
-		memcpy(place.names, key.names, sizeof(key.names));
+	if (id == surveyor->place_indexes.count)
 		must(array_push(&surveyor->place_indexes, (uint32_t)time->places.count));
-		must(array_push(&time->places, place));
-	}
-	return &time->places.items[surveyor->place_indexes.items[id]];
+	must(array_extend(&time->places, (size_t)surveyor->place_indexes.items[id] + 1));
+	place = &time->places.items[surveyor->place_indexes.items[id]];
+	memcpy(place->names, key.names, sizeof(key.names));
+	return place;
 }
 
 static void add_time(struct surveyor *surveyor, const struct entry_key *entry, uint64_t ns)
 {
 	uint32_t id = find_group(surveyor, entry->thread);
-	struct thread_group *group = &surveyor->groups.items[id];
+	struct thread_group *group = group_at(surveyor, id);
 	struct place *place = find_place(surveyor, id, entry);
 
 	group->ns += ns;
@@ -208,7 +212,7 @@ overview make_overview(const struct profile *profile, const struct selection *se
 		uint32_t group = surveyor.group_of_thread[entry->key.thread];
 
 		if (group && entry->key.state == STATE_RUNNING)
-			surveyor.groups.items[group - 1].running_ns += entry->weights.time_ns;
+			group_at(&surveyor, group - 1)->running_ns += entry->weights.time_ns;
 	}
 	array_for_each(group, &surveyor.groups) {
 		qsort(group->states, COUNT_OF(group->states), sizeof(*group->states),
