@@ -7,12 +7,18 @@ import time
 from pathlib import Path
 
 import pytest
-from support import needs_root, perch, program, started
+from support import needs_root, perch, program, run, started
 
 # The values of `ordinary` for a test that runs with privilege and without.
 either_user = pytest.mark.parametrize(
     "ordinary", [pytest.param(False, marks=needs_root, id="root"), pytest.param(True, id="user")]
 )
+
+
+def urgent(command):
+    """At real-time priority, if that is allowed, so that other programs do not delay it."""
+    prefix = "chrt", "--rr", "1"
+    return (*prefix, command) if run(*prefix, "true", check=False).returncode == 0 else (command,)
 
 
 def record_wall(*command, ordinary=False, options=()):

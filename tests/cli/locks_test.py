@@ -7,7 +7,7 @@ import os
 import pytest
 from pytest import approx
 from support import needs_root, perch, perch_json, program, run
-from waiting import either_user, folded, note_keys, record_wall, time_in
+from waiting import either_user, folded, note_keys, record_wall, time_in, urgent
 
 MS = 10**6
 
@@ -37,16 +37,9 @@ def check_convoy(measured_ns, holder, waiter):
     assert worst["kind"] == "mutex"
     assert worst["wait_ns"] == approx(measured_ns, rel=0.05)
     assert share(worst["waiters"], waiter, worst) > 0.9
-    # On a busy machine a worker that has the lock, or has been woken for it, may wait for a CPU.
-    queued = sum(
-        activity["wait_ns"]
-        for blame in worst["blame"] if holder not in blame["stack"]
-        for activity in blame["meanwhile"] if activity["state"] == "runqueue"
-    )
-    assert share(worst["blame"], holder, worst) > 0.9 - 2 * queued / worst["wait_ns"]
+    assert share(worst["blame"], holder, worst) > 0.9
     (blame,) = (blame for blame in worst["blame"] if holder in blame["stack"])
-    asleep = next(activity for activity in blame["meanwhile"] if activity["state"] == "blocked")
-    assert holder in asleep["stack"]
+    assert blame["meanwhile"][0]["state"] == "blocked" and holder in blame["meanwhile"][0]["stack"]
     assert {lock["kind"] for lock in locks} == {"mutex"}
     everything = perch_json("locks", "--all")["locks"]
     assert [lock["kind"] for lock in everything].count("condvar") == 1
@@ -57,7 +50,7 @@ def check_convoy(measured_ns, holder, waiter):
 
 @needs_root
 def test_convoy_is_blamed_on_its_cause():
-    measured = record_wall(program("convoy.c"))["db_lock"]
+    measured = record_wall(*urgent(program("convoy.c")))["db_lock"]
     worst = check_convoy(measured, "slow_compact", "handle_request")
     assert worst["name"] == "db_lock"
     text = perch("locks").stdout
@@ -77,9 +70,29 @@ def test_convoy_is_blamed_on_its_cause():
 @needs_root
 @pytest.mark.parametrize("flag", ["-O2", "-O0"])
 def test_mutex_on_the_heap_is_named_by_its_user(flag):
-    measured = record_wall(program("heap_convoy.cpp", flag))["wait_ns"]
+    measured = record_wall(*urgent(program("heap_convoy.cpp", flag)))["wait_ns"]
     worst = check_convoy(measured, "Store::slow_compact", "Store::handle_request")
     assert worst["name"].startswith("mutex in Store::handle_request")
+
+
+@needs_root
+def test_a_storm_of_switches_moves_no_time_and_no_blame():
+    measured = record_wall(program("storm.c"))
+    result = perch_json("locks")
+    lock = result["locks"][0]
+    check_sums(lock)
+    # One that waits holds the lock only while it runs, or is about to.
+    misplaced = sum(
+        activity["wait_ns"]
+        for blame in lock["blame"] if "queue_up" in blame["stack"]
+        for activity in blame["meanwhile"] if activity["state"] == "blocked"
+    )
+    assert misplaced < 0.05 * lock["wait_ns"]
+    if result["lost"] or "shed" in note_keys(result):
+        return
+    assert (lock["name"], lock["wait_ns"]) == ("stormy_lock", approx(measured, rel=0.05))
+    assert share(lock["waiters"], "queue_up", lock) > 0.9
+    assert "hog" in lock["blame"][0]["stack"]
 
 
 # The scenes of lock_kinds.c: the lock's kind, the start of its name, and whether it is idle.

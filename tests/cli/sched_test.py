@@ -9,7 +9,7 @@ import random
 import perfdata
 import pytest
 from support import needs_root, perch, perch_json, program, run
-from waiting import either_user, note_keys
+from waiting import either_user, folded, note_keys
 
 STATES = "run_ns", "runqueue_ns", "blocked_ns"
 SOURCES = "tracepoints", "switch records", "context-switches"
@@ -20,30 +20,23 @@ def check_lifetimes(threads):
         assert sum(thread[key] or 0 for key in (*STATES, "unknown_ns")) == thread["lifetime_ns"]
 
 
-def check_rivals(printed, result):
+def check_rivals(printed, result, stolen):
     threads = {thread["tid"]: thread for thread in result["threads"]}
     clocks = [json.loads(line) for line in printed.splitlines()]
     assert len(clocks) == 3
     for clock in clocks:
         thread = threads[clock["tid"]]
         # What a hypervisor steals is on our clock, and not on the thread's.
-        assert clock["run_ns"] * 0.97 < thread["run_ns"] < clock["run_ns"] * 1.03 + stolen_ns()
+        assert clock["run_ns"] * 0.97 < thread["run_ns"] < clock["run_ns"] * 1.03 + stolen
         # It may be preempted once more after reading its clocks.
         assert clock["runqueue_ns"] * 0.97 < thread["runqueue_ns"]
         assert thread["runqueue_ns"] < clock["runqueue_ns"] * 1.03 + thread["delay_max_ns"]
     check_lifetimes(result["threads"])
 
 
-def steal_ticks():
-    with open("/proc/stat") as statistics:
-        return int(statistics.readline().split()[8])
-
-
-STEAL_AT_START = steal_ticks()
-
-
 def stolen_ns():
-    return (steal_ticks() - STEAL_AT_START) * 10**9 // os.sysconf("SC_CLK_TCK")
+    with open("/proc/stat") as statistics:
+        return int(statistics.readline().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
 def perf_record(*arguments, prefix=()):
@@ -54,11 +47,11 @@ def perf_record(*arguments, prefix=()):
 
 @either_user
 def test_rivals_agree_with_their_own_clocks(ordinary):
-    rivals = program("rivals.c")
+    rivals, before = program("rivals.c"), stolen_ns()
     printed = perch("sched", "-o", "sched.json", "--", rivals, ordinary=ordinary).stdout
     with open("sched.json") as file:
         result = json.load(file)
-    check_rivals(printed, result)
+    check_rivals(printed, result, stolen_ns() - before)
     for thread in result["threads"]:
         stints = [stint for stint in result["stints"] if stint["tid"] == thread["tid"]]
         assert sum(stint["run_ns"] for stint in stints) == thread["run_ns"]
@@ -70,9 +63,10 @@ def test_rivals_agree_with_their_own_clocks(ordinary):
 
 
 def test_perfs_switch_records():
-    printed = perf_record("--switch-events", "-e", "dummy:u", "--", program("rivals.c"))
+    rivals, before = program("rivals.c"), stolen_ns()
+    printed = perf_record("--switch-events", "-e", "dummy:u", "--", rivals)
     result = perch_json("sched", "--summary")
-    check_rivals(printed, result)
+    check_rivals(printed, result, stolen_ns() - before)
     assert "stints" not in result and "sched-evidence" in note_keys(result)
 
 
@@ -243,3 +237,25 @@ def test_an_old_kernel_does_not_say_why_a_thread_left():
     machine.file.features[4] = machine.file.text("4.9.0")
     for tid, thread in machine.result().items():
         assert [thread[key] for key in STATES] == [machine.truth[tid]["run_ns"], None, None]
+
+
+def test_a_sampled_wait_stands_only_for_waits_of_its_length():
+    file, truth, now = SwitchRecording(), collections.Counter(), 1000
+    fields = perfdata.USUAL | perfdata.CALLCHAIN
+    file.event("context-switches", type=perfdata.SOFTWARE, config=3, period=17, fields=fields)
+    file.features[4] = file.text("6.1.0")
+    for switch in range(1, 2000):
+        depth, length = (1, 10_000) if switch % 20 else (2, 3_000_000)
+        file.switch(False, pid=1, time=now)
+        if switch % 17 == 1:
+            chain = [2**64 - 512, 0x1000, 0x2000][:1 + depth]  # after the mark of user frames
+            file.sample(time=now + 1, period=17, callchain=chain)
+        file.switch(True, pid=1, time=now + 2)
+        now += 2 + length
+        truth[depth] += length
+    file.switch(False, pid=1, time=now)
+    file.write()
+    stacks = folded(command="sched")
+    for depth, ns in truth.items():
+        found = sum(weight for stack, weight in stacks if stack[2:-1] == ["[unknown]"] * depth)
+        assert found == pytest.approx(ns, rel=0.001)

@@ -6,6 +6,8 @@
 #include "tool/base/fatal.h"
 #include "tool/base/intern.h"
 
+enum { REMEMBERED_RELEASES = 256 };
+
 enum list { LIST_WAITERS, LIST_BLAME, LIST_MEANWHILE };
 
 /* Names one item of one of a lock's lists. */
@@ -111,9 +113,22 @@ uint64_t account_release(struct account *account, uint64_t time_ns, uint64_t *si
 	return ns;
 }
 
+void account_remember(struct account *account, struct past_release release)
+{
+	struct past_release *items = account->releases.items;
+	size_t half = REMEMBERED_RELEASES / 2;
+
+	if (account->releases.count == REMEMBERED_RELEASES) {
+		account->forgotten_ns = items[half - 1].time_ns;
+		memcpy(items, items + half, half * sizeof(*items));
+		account->releases.count = half;
+	}
+	must(array_push(&account->releases, release));
+}
+
 static void add_share(struct lock_share *sum, struct lock_share more)
 {
-	sum->thread = !sum->count || sum->thread == more.thread ? more.thread : NO_ID;
+	sum->thread = !(sum->count || sum->wait_ns) || sum->thread == more.thread ? more.thread : NO_ID;
 	sum->stack = more.stack;
 	sum->count += more.count;
 	sum->wait_ns += more.wait_ns;
@@ -243,6 +258,7 @@ static void complete(struct ledger *ledger, struct account *account)
 		lock->unblamed_ns -= MIN(blame->release.wait_ns, lock->unblamed_ns);
 	}
 	lock->idle = is_idle(ledger, account);
+	array_free(&account->releases);
 	if (!lock->name)
 		lock->name = name_by_use(ledger, lock);
 }

@@ -8,6 +8,11 @@
 #include "tool/analysis/waiting/history.h"
 #include "tool/analysis/waiting/lock_kind.h"
 
+struct past_release {
+	uint64_t time_ns;
+	uint32_t task, stack;
+};
+
 struct account {
 	struct lock lock;
 	uint32_t id;
@@ -17,6 +22,8 @@ struct account {
 	uint64_t charged_sum_ns; /* of the times up to which each of them has been paid for */
 	uint64_t owed_ns;	 /* to those that have left since the last release */
 	uint64_t released_ns, owed_since_ns;
+	ARRAY(struct past_release) releases; /* the latest, for waits that are known only at their end */
+	uint64_t forgotten_ns; /* the time of the release before those */
 };
 
 /* One thread's place among a lock's waiters. */
@@ -52,6 +59,8 @@ void ledger_add_wait(struct ledger *ledger, struct account *account, uint32_t st
 
 /* Returns what the release owes, and since when. */
 uint64_t account_release(struct account *account, uint64_t time_ns, uint64_t *since_ns);
+
+void account_remember(struct account *account, struct past_release release);
 
 /* Returns the place of that stack in the lock's blame. */
 size_t ledger_blame(struct ledger *ledger, struct account *account, struct lock_share release);

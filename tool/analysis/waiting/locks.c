@@ -146,17 +146,23 @@ static void add_wait(struct locks *locks, struct task *task, const struct syscal
 		block(locks, mine, task->since_ns);
 }
 
-static size_t blame(struct locks *locks, struct lock_task *releaser, struct account *account,
-		    uint64_t ns, uint64_t since_ns)
+static struct past_release latest_release(const struct lock_task *releaser)
 {
-	const struct release *release = &releaser->release;
+	return (struct past_release){releaser->release.time_ns, releaser->task->id, releaser->release.stack};
+}
+
+/* `count` is 0 for a release that has been blamed before. */
+static size_t blame(struct locks *locks, struct account *account, struct past_release release,
+		    uint64_t count, uint64_t ns, uint64_t since_ns)
+{
+	const struct lock_task *releaser = locks->tasks.items[release.task];
 	size_t place =
 		ledger_blame(&locks->ledger, account,
-			     (struct lock_share){ledger_plain_stack(&locks->ledger, release->stack),
-						 releaser->task->thread, 1, ns});
+			     (struct lock_share){ledger_plain_stack(&locks->ledger, release.stack),
+						 releaser->task->thread, count, ns});
 
 	ledger_explain(&locks->ledger, account, place, ns, &releaser->history, since_ns,
-		       release->time_ns);
+		       release.time_ns);
 	return place;
 }
 
@@ -170,9 +176,11 @@ static void release_word(struct locks *locks, struct lock_task *mine, struct fut
 	if (map_get(&locks->semaphore_waits, waiter_key(mine, account)))
 		account->released_by_waiter = true;
 	ns = account_release(account, locks->now_ns, &since_ns);
+	if (locks->now_ns < locks->tracker->thinned_until_ns)
+		account_remember(account, latest_release(mine));
 	if (ns) {
 		mine->release.account = account;
-		mine->release.blame = blame(locks, mine, account, ns, since_ns);
+		mine->release.blame = blame(locks, account, latest_release(mine), 1, ns, since_ns);
 	}
 }
 
@@ -243,21 +251,40 @@ static struct lock_task *releaser_of(struct locks *locks, const struct lock_task
 	return waker->release.time_ns > woken->waiter.start_ns ? waker : NULL;
 }
 
+/* Charges a wait to the releases in its course before `to_ns`; returns how far that has paid. */
+static uint64_t charge_past_releases(struct locks *locks, struct account *account, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct past_release *releases = account->releases.items;
+	size_t i = account->releases.count;
+
+	from_ns = MIN(MAX(from_ns, account->forgotten_ns), to_ns);
+	while (i && releases[i - 1].time_ns > from_ns)
+		i--;
+	for (; i < account->releases.count && releases[i].time_ns < to_ns; i++) {
+		blame(locks, account, releases[i], 0, releases[i].time_ns - from_ns, from_ns);
+		from_ns = releases[i].time_ns;
+	}
+	return from_ns;
+}
+
 /* For a wait whose lock is known only now. */
 static void pay_whole_wait(struct locks *locks, struct lock_task *mine, struct lock_task *releaser)
 {
 	struct release *release = &releaser->release;
 	struct futex_wait call = {release->call.address,
 				  release->call.operation & FUTEX_PRIVATE_FLAG};
+	uint64_t from_ns;
 
-	release->woken++;
 	mine->phase = PHASE_WOKEN;
 	mine->account =
 		find_account(&locks->index,
 			     (struct lock_clues){clues_of(&locks->index, mine->stack).kind}, call);
 	mine->paid_ns = release->time_ns;
-	mine->blame = blame(locks, releaser, mine->account,
-			    release->time_ns - mine->waiter.start_ns, mine->waiter.start_ns);
+	from_ns = charge_past_releases(locks, mine->account, mine->waiter.start_ns, release->time_ns);
+	mine->blame = blame(locks, mine->account, latest_release(releaser),
+			    release->account != mine->account && !release->woken,
+			    release->time_ns - from_ns, from_ns);
+	release->woken++;
 }
 
 static void wake(struct locks *locks, struct lock_task *mine)
@@ -285,6 +312,8 @@ static void wake(struct locks *locks, struct lock_task *mine)
 static void wake_unseen(struct locks *locks, struct task *task)
 {
 	struct lock_task *mine = own(locks, task), *releaser;
+	const struct account *last_account = mine->account;
+	uint32_t last_stack = mine->stack;
 	struct release *release;
 
 	mine->waiter.start_ns = clip(locks, task->left_ns);
@@ -295,6 +324,9 @@ static void wake_unseen(struct locks *locks, struct task *task)
 		return;
 	mine->stack = NO_ID;
 	pay_whole_wait(locks, mine, releaser);
+	/* A sampled stack stands for the thread's waits there until the next. */
+	if (mine->account == last_account)
+		mine->stack = last_stack;
 }
 
 static void add_change(struct observer *observer, struct task *task, enum state before)

@@ -2,7 +2,13 @@
 
 #include "tool/base/fatal.h"
 
-/* Time that waits for the thread's next sample in its state. */
+/*
+ * Switches are sampled by count, so a sampled wait can stand only for waits of about its length.
+ * Each class is four times as long as the one before, from 16 us up.
+ */
+enum { LENGTH_CLASSES = 8, SHORTEST_CLASS_BITS = 14, BITS_PER_CLASS = 2 };
+
+/* Time that waits for the thread's next sample of its kind. */
 struct unplaced {
 	uint64_t ns, since_ns;
 	size_t losses_seen;
@@ -11,7 +17,7 @@ struct unplaced {
 };
 
 struct wall_task {
-	struct unplaced unplaced[STATE_UNKNOWN];
+	struct unplaced running, runqueue, blocked[LENGTH_CLASSES];
 	size_t intervals_end; /* one past its latest in the timeline */
 };
 
@@ -68,6 +74,18 @@ static void add_interval(struct wall *wall, const struct task *task, struct span
 	mine->intervals_end = wall->profile->intervals.count;
 }
 
+static struct unplaced *unplaced_like(struct wall_task *mine, struct span span)
+{
+	uint64_t length = (span.end_ns - span.start_ns) >> SHORTEST_CLASS_BITS;
+	size_t class = 0;
+
+	if (span.state != STATE_BLOCKED)
+		return span.state == STATE_RUNNING ? &mine->running : &mine->runqueue;
+	for (; length && class < LENGTH_CLASSES - 1; length >>= BITS_PER_CLASS)
+		class++;
+	return &mine->blocked[class];
+}
+
 static void put_aside(const struct wall *wall, struct unplaced *unplaced, struct span span)
 {
 	if (!unplaced->ns) {
@@ -86,53 +104,55 @@ static void place(struct wall *wall, struct unplaced *unplaced, struct entry_key
 }
 
 /* The samples that would have taken the time may be among the lost. */
-static void give_up_after_loss(struct wall *wall, const struct task *task, enum state state)
+static void give_up_after_loss(struct wall *wall, const struct task *task, struct unplaced *unplaced, enum state state)
 {
-	struct unplaced *unplaced = &own(wall, task)->unplaced[state];
-
 	if (unplaced->losses_seen != wall->losses)
 		place(wall, unplaced, time_key(wall, task, state, NO_ID));
 }
 
 /* Returns the time that a sample stands for. */
-static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct entry_key key)
+static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct unplaced *unplaced, struct entry_key key)
 {
-	struct unplaced *unplaced = &own(wall, task)->unplaced[key.state];
 	uint64_t ns;
 
-	give_up_after_loss(wall, task, key.state);
+	give_up_after_loss(wall, task, unplaced, key.state);
 	ns = unplaced->ns;
 	*unplaced = (struct unplaced){.sampled = true, .last_sample = key};
 	return ns;
 }
 
+static void place_at_last_sample(struct wall *wall, const struct task *task, struct unplaced *unplaced, enum state state)
+{
+	give_up_after_loss(wall, task, unplaced, state);
+	place(wall, unplaced,
+	      unplaced->sampled ? unplaced->last_sample : time_key(wall, task, state, NO_ID));
+}
+
 static void place_the_rest(struct wall *wall, const struct task *task)
 {
-	for (enum state state = STATE_RUNNING; state < STATE_UNKNOWN; state++) {
-		struct unplaced *unplaced = &own(wall, task)->unplaced[state];
+	struct wall_task *mine = own(wall, task);
 
-		give_up_after_loss(wall, task, state);
-		place(wall, unplaced,
-		      unplaced->sampled ? unplaced->last_sample
-					: time_key(wall, task, state, NO_ID));
-	}
+	place_at_last_sample(wall, task, &mine->running, STATE_RUNNING);
+	place_at_last_sample(wall, task, &mine->runqueue, STATE_RUNQUEUE);
+	for (size_t i = 0; i < LENGTH_CLASSES; i++)
+		place_at_last_sample(wall, task, &mine->blocked[i], STATE_BLOCKED);
 }
 
 static void add_span(struct observer *observer, struct task *task, struct span span)
 {
 	struct wall *wall = (struct wall *)observer;
 	bool is_wait = span.state == STATE_RUNQUEUE || span.state == STATE_BLOCKED;
+	bool thinned = span.end_ns < wall->tracker->thinned_until_ns;
 
-	if (span.state == STATE_RUNNING ||
-	    (is_wait && task->stack == NO_ID && span.end_ns < wall->tracker->thinned_until_ns)) {
-		put_aside(wall, &own(wall, task)->unplaced[span.state], span);
+	if (span.state == STATE_RUNNING || (is_wait && task->stack == NO_ID && thinned)) {
+		put_aside(wall, unplaced_like(own(wall, task), span), span);
 	} else {
 		struct entry_key key = time_key(wall, task, span.state, task->stack);
 		struct weights weights = {.time_ns = span.end_ns - span.start_ns};
 
 		if (is_wait && task->stack != NO_ID && task->stack_is_wait &&
-		    task->stack_is_sampled)
-			weights.time_ns += take_unplaced(wall, task, key);
+		    (task->stack_is_sampled || (thinned && span.state == STATE_BLOCKED)))
+			weights.time_ns += take_unplaced(wall, task, unplaced_like(own(wall, task), span), key);
 		profile_add(wall->profile, key, span.start_ns, weights);
 	}
 	if (wall->profile->keep_timeline)
@@ -183,7 +203,7 @@ static void add_sample(struct wall *wall, const struct task *task,
 	};
 
 	if (task && tracker->role->role == ROLE_CLOCK)
-		weights.time_ns = take_unplaced(wall, task, key);
+		weights.time_ns = take_unplaced(wall, task, &own(wall, task)->running, key);
 	if (weights.samples || weights.time_ns)
 		profile_add(wall->profile, key, tasks_clip(&tracker->tasks, record->time_ns),
 			    weights);
