@@ -46,6 +46,9 @@ def test_counts_each_writer_exactly(ordinary, flags):
         ("corrupt", 10, line_of("writers.c", "balance = -1")),
     ]
     assert result["sites"][0]["stacks"][0]["stack"][-2:] == ["teller", "deposit"]
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    blind = (ordinary or os.geteuid() != 0) and paranoid > 1
+    assert ("kernel-hits" in {note["key"] for note in result["notes"]}) == blind
 
 
 def test_is_armed_before_constructors_and_keeps_the_status():

@@ -2,6 +2,7 @@
 #include "tool/analysis/watch.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 
 #include "tool/base/fatal.h"
 #include "tool/live/probing.h"
@@ -42,12 +43,18 @@ static void arm(struct probing *probing, const struct watchpoint *watchpoint)
 	const char *spec = must(arena_printf(&probing->arena, "mem:%#" PRIx64 "/%" PRIu64 ":%s",
 					     watchpoint->address, watchpoint->size,
 					     access_name(watchpoint->access)));
+	struct perch_event *event =
+		perch_capture_add(probing->capture, spec,
+				  PERCH_OPTIONS(event, .period = 1, .stacks = PERCH_STACKS_AUTO,
+						.stack_bytes = probing->stack_bytes),
+				  &error);
 
-	if (!perch_capture_add(probing->capture, spec,
-			       PERCH_OPTIONS(event, .period = 1, .stacks = PERCH_STACKS_AUTO,
-					     .stack_bytes = probing->stack_bytes),
-			       &error))
+	if (!event)
 		die("cannot watch %s: %s", watchpoint->name, error->message);
+	if (perch_event_attr(event)->exclude_kernel && watchpoint->access != ACCESS_EXECUTE)
+		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "kernel-hits",
+			     "what the kernel does to a variable, as in read(2), is not seen; run "
+			     "with sudo for that");
 }
 
 static void log_hit(struct entry_key hit, uint64_t elapsed_ns, void *context)
