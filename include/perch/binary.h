@@ -34,8 +34,8 @@ PERCH_API void perch_binary_close(struct perch_binary *binary);
 
 /*
  * The symbols that match a name or glob, linkage or demangled, with or without parameters.
- * The list ends with NULL, may be empty, and lasts as long as the binary. Inlined functions are
- * searched only if nothing else matches.
+ * The list ends with NULL, may be empty, and lasts as long as the binary. Only if nothing else
+ * matches are spaces and const in parameters ignored, and then inlined functions searched.
  */
 PERCH_API const struct perch_symbol *const *
 perch_binary_find(struct perch_binary *binary, const char *pattern, struct perch_error **error);

@@ -20,9 +20,10 @@ struct finder {
 	struct perch_binary *binary;
 	const char *pattern;
 	bool is_glob, has_parameters, failed;
+	bool forgives_spelling; /* of the parameters */
 	ARRAY(const struct perch_symbol *) found;
 	struct interner seen;
-	struct buffer scratch, key;
+	struct buffer scratch, key, wanted;
 };
 
 struct perch_binary *perch_binary_open(const char *path, struct perch_error **error)
@@ -78,8 +79,50 @@ static bool matches_text(const struct finder *finder, const char *text)
 	       (finder->is_glob && fnmatch(finder->pattern, text, 0) == 0);
 }
 
+/* Leaves out what people write otherwise than the demangler: spaces, const, std::string in full. */
+static void spell_plainly(struct buffer *plain, const char *text)
+{
+	static const char *const words[][2] = {
+		{"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+		 "std::string"},
+		{"const", ""},
+		{" ", ""},
+	};
+
+	plain->size = 0;
+	while (*text) {
+		size_t i = 0;
+
+		while (i < COUNT_OF(words) && strncmp(text, words[i][0], strlen(words[i][0])) != 0)
+			i++;
+		if (i == COUNT_OF(words)) {
+			buffer_add(plain, text++, 1);
+		} else {
+			buffer_add(plain, words[i][1], strlen(words[i][1]));
+			text += strlen(words[i][0]);
+		}
+	}
+}
+
+/* A template's name starts with its return type, so only the ends are compared. */
+static bool matches_plainly(struct finder *finder, const char *name)
+{
+	const char *text = demangle(name, DEMANGLE_SHORT, &finder->scratch);
+	const struct buffer *wanted = &finder->wanted;
+	struct buffer *plain = &finder->key;
+
+	if (strncmp(finder->pattern, text, strlen(text)) != 0)
+		return false;
+	spell_plainly(plain, demangle(name, DEMANGLE_WITH_PARAMETERS, &finder->scratch));
+	finder->failed |= plain->failed || wanted->failed;
+	return !finder->failed && plain->size >= wanted->size &&
+	       memcmp(plain->bytes + plain->size - wanted->size, wanted->bytes, wanted->size) == 0;
+}
+
 static bool matches(struct finder *finder, const char *name)
 {
+	if (finder->forgives_spelling)
+		return matches_plainly(finder, name);
 	if (matches_text(finder, demangle(name, DEMANGLE_SHORT, &finder->scratch)) ||
 	    matches_text(finder, name))
 		return true;
@@ -203,6 +246,12 @@ const struct perch_symbol *const *perch_binary_find(struct perch_binary *binary,
 	finder = (struct finder){binary, pattern, strpbrk(pattern, "*?["), strchr(pattern, '(')};
 	find_symbols(&finder);
 	find_markers(&finder);
+	if (!finder.found.count && finder.has_parameters) {
+		finder.forgives_spelling = true;
+		spell_plainly(&finder.wanted, pattern);
+		find_symbols(&finder);
+		finder.forgives_spelling = false;
+	}
 	if (!finder.found.count && (info = object_debug_info(binary->object)))
 		debug_info_for_each_inlined(info, consider_inlined, &finder);
 	if (!finder.failed && array_push(&finder.found, NULL))
@@ -212,6 +261,7 @@ const struct perch_symbol *const *perch_binary_find(struct perch_binary *binary,
 	interner_free(&finder.seen);
 	buffer_free(&finder.scratch);
 	buffer_free(&finder.key);
+	buffer_free(&finder.wanted);
 	if (!list)
 		fail_memory(error);
 	return list;

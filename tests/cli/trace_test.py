@@ -111,6 +111,24 @@ def test_names_as_people_write_them():
 
 
 @needs_root
+@pytest.mark.parametrize(
+    "names, calls",
+    [
+        (["label", "put", "Box::operator<"], [1, 1, 2, 3]),
+        (["Box<char>::put", "outer::label", "show(const char *, int)"], [1, 2, 3]),
+        (["outer::show(const std::string&)", "Box::put(int)"], [1, 3]),
+        (["scale", "split*"], [1, 5]),
+    ],
+)
+def test_names_as_compilers_vary_them(names, calls):
+    perch("trace", "-o", "out.json", *names, "usleep", "--", program("spellings.cpp"))
+    *called, unused = result()["functions"]
+    assert sorted(function["timed_calls"] for function in called) == calls
+    assert not [function for function in called if "." in function["name"]]
+    assert (unused["name"], unused["calls"]) == ("usleep", 0)
+
+
+@needs_root
 def test_log_and_profile_formats():
     argv = ["deposit", "corrupt", "--", program("writers.c")]
     log = perch("trace", "--live", "-o", "out.folded", *argv).stderr
@@ -141,6 +159,7 @@ def test_a_running_process_goes_on_afterwards():
     [
         ("descnd", "did you mean 'descend'"),
         ("only_inlined", "only inlined"),
+        ("memset", "ifunc"),
         ("sink", "not a function"),
         ("libc:*", r"matches [\d,]+ functions.*--max-functions \d+"),
         ("kernel:no_such_function", "kernel has no function"),

@@ -308,6 +308,8 @@ static void add_record(struct analysis *analysis, const struct perch_record *rec
 /* Lost calls have no caller and no time, but the kernel has counted them. */
 static void count_lost_calls(struct calls *calls)
 {
+	uint64_t *entries = allocate(uint64_t, calls->set->functions.count);
+
 	for (size_t i = 0; i < calls->set->probes.count; i++) {
 		struct call_probe probe = calls->set->probes.items[i];
 		struct traced_function *function = &calls->set->functions.items[probe.function];
@@ -315,8 +317,10 @@ static void count_lost_calls(struct calls *calls)
 
 		if ((probe.roles & PROBE_ENTRY) && !function->restarts &&
 		    perch_event_count(perch_session_event(calls->session, i), &count, NULL))
-			function->calls = MAX(function->calls, count);
+			entries[probe.function] += count;
+		function->calls = MAX(function->calls, entries[probe.function]);
 	}
+	free(entries);
 }
 
 static void finish(struct analysis *analysis)

@@ -6,6 +6,7 @@
 #include "tool/base/fatal.h"
 #include "tool/base/intern.h"
 #include "tool/probe/exits.h"
+#include "tool/probe/names.h"
 
 struct placer {
 	struct probing *probing;
@@ -15,6 +16,11 @@ struct placer {
 	id_list spec_probes;   /* the position + 1 of the probe of each, or 0 if it was refused */
 	bool function_events_refused;
 	struct perch_error *error; /* the latest refusal */
+};
+
+struct entered {
+	struct match match;
+	uint32_t function;
 };
 
 static bool add_probe(struct placer *placer, const char *spec, struct perch_event_options *event,
@@ -77,14 +83,20 @@ static bool add_uprobe(struct placer *placer, const struct image_file *file, uin
 	return *position;
 }
 
-static bool probe_user_entry(struct placer *placer, struct match match)
+/* Copies of a function share its row, which has the name that they have in the source. */
+static bool probe_user_entry(struct placer *placer, struct entered entered)
 {
-	struct traced_function function = {match.symbol->name, match.symbol->linkage_name,
-					   basename(match.file->path)};
+	const struct perch_symbol *symbol = entered.match.symbol;
+	struct traced_function function = {symbol->name, symbol->linkage_name,
+					   basename(entered.match.file->path)};
 
-	return add_uprobe(placer, match.file, match.symbol->offset,
-			  (struct call_probe){placer->set->functions.count, PROBE_ENTRY}) &&
-	       must(array_push(&placer->set->functions, function));
+	if (!is_split_part(symbol->name))
+		function.name = must(arena_strndup(&placer->probing->arena, symbol->name,
+						   original_length(symbol->name)));
+	return add_uprobe(placer, entered.match.file, symbol->offset,
+			  (struct call_probe){entered.function, PROBE_ENTRY}) &&
+	       (entered.function < placer->set->functions.count ||
+		must(array_push(&placer->set->functions, function)));
 }
 
 static bool probe_exits(struct placer *placer, const struct exits *exits, uint32_t index)
@@ -110,16 +122,17 @@ static void probe_user_returns(struct placer *placer, struct exit_finder *finder
 {
 	struct traced_function *function = &placer->set->functions.items[index];
 	struct exits exits = {0};
-	bool found = find_exits(finder, match, &exits);
+	bool found = find_exits(finder, match, &exits), is_timed;
 
 	perch_error_free(placer->error);
 	placer->error = NULL;
-	function->has_tail_calls = exits.has_tail_calls;
-	function->is_timed = found && probe_exits(placer, &exits, index);
+	function->has_tail_calls |= exits.has_tail_calls;
+	is_timed = found && probe_exits(placer, &exits, index);
 	if (placer->options.return_probes)
-		function->is_timed = add_uprobe(placer, match.file, match.symbol->offset,
-						(struct call_probe){index, PROBE_RETURNED});
-	if (!function->is_timed)
+		is_timed = add_uprobe(placer, match.file, match.symbol->offset,
+				      (struct call_probe){index, PROBE_RETURNED});
+	function->is_timed |= is_timed;
+	if (!is_timed)
 		note_trouble(placer, function->name, "is counted but not timed");
 	array_free(&exits.list);
 }
@@ -127,17 +140,22 @@ static void probe_user_returns(struct placer *placer, struct exit_finder *finder
 static void probe_user_functions(struct placer *placer, const match_list *functions, size_t wanted)
 {
 	struct exit_finder *finder = exit_finder_new(&placer->probing->image);
-	match_list entered = {0};
+	ARRAY(struct entered) all = {0};
 
 	array_for_each(match, functions) {
-		if (probe_user_entry(placer, *match))
-			must(array_push(&entered, *match));
+		struct entered entered = {*match, placer->set->functions.count};
+
+		array_for_each(earlier, &all)
+			if (are_one_function(&earlier->match, match))
+				entered.function = earlier->function;
+		if (probe_user_entry(placer, entered))
+			must(array_push(&all, entered));
 		else
 			note_untraced(placer, match->symbol->name, wanted);
 	}
-	for (size_t i = 0; i < entered.count; i++)
-		probe_user_returns(placer, finder, entered.items[i], i);
-	array_free(&entered);
+	array_for_each(entered, &all)
+		probe_user_returns(placer, finder, entered->match, entered->function);
+	array_free(&all);
 	exit_finder_free(finder);
 }
 

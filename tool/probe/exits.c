@@ -7,6 +7,7 @@
 #include "common/map.h"
 #include "tool/base/fatal.h"
 #include "tool/probe/instruction.h"
+#include "tool/probe/names.h"
 
 #define MAX_FUNCTIONS_FOLLOWED 16
 #define TABLE_LOAD_REACH 5 /* instructions from the load of a switch table to its jump */

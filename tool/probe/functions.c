@@ -8,6 +8,7 @@
 #include "common/prefix.h"
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
+#include "tool/probe/names.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
@@ -70,9 +71,16 @@ static void choose_in_kernel(struct function_choice *choice, struct arena *arena
 	interner_free(&names);
 }
 
+static _Noreturn void die_ifunc(const char *name)
+{
+	die("'%s' is an ifunc: its code is chosen at load time; trace the variant that a "
+	    "profile shows, or a glob such as '__%s_*'",
+	    name, name);
+}
+
 static _Noreturn void die_untraceable(const struct image *image, struct scoped_name name)
 {
-	match_list others = image_find(image, name, ~KIND(FUNCTION));
+	match_list others = image_search(image, name, ~KIND(FUNCTION));
 	struct interner in_kernel;
 
 	if (others.count && others.items[0].symbol->kind == PERCH_SYMBOL_INLINED)
@@ -80,9 +88,7 @@ static _Noreturn void die_untraceable(const struct image *image, struct scoped_n
 		    "caller, or build it with __attribute__((noinline))",
 		    name.name);
 	if (others.count && others.items[0].symbol->kind == PERCH_SYMBOL_INDIRECT_FUNCTION)
-		die("'%s' is an ifunc: its code is chosen at load time; trace the variant that a "
-		    "profile shows, or a glob such as '__%s_*'",
-		    name.name, name.name);
+		die_ifunc(others.items[0].symbol->name);
 	if (others.count)
 		die("'%s' is not a function; perch watch shows who uses a variable", name.name);
 	in_kernel = find_kernel_functions(name.name);
@@ -93,10 +99,80 @@ static _Noreturn void die_untraceable(const struct image *image, struct scoped_n
 	die_not_in_image(image, name, KIND(FUNCTION), "function");
 }
 
-static void drop_fragments(match_list *matches)
+static bool have_one_origin(const struct match *a, const struct match *b)
 {
-	array_keep_if(match, matches,
-		      !is_fragment(match->symbol->linkage_name) && match->symbol->offset);
+	size_t length = original_length(a->symbol->linkage_name);
+
+	return a->file == b->file && length == original_length(b->symbol->linkage_name) &&
+	       strncmp(a->symbol->linkage_name, b->symbol->linkage_name, length) == 0 &&
+	       (!a->symbol->file || !b->symbol->file ||
+		strcmp(a->symbol->file, b->symbol->file) == 0);
+}
+
+static bool is_copy(const struct match *match)
+{
+	const char *name = match->symbol->linkage_name;
+
+	return name[original_length(name)] && !is_split_part(name);
+}
+
+bool are_one_function(const struct match *a, const struct match *b)
+{
+	return (is_copy(a) || is_copy(b)) && !is_split_part(a->symbol->linkage_name) &&
+	       !is_split_part(b->symbol->linkage_name) && have_one_origin(a, b);
+}
+
+/* A part beside its function would count the same calls again. */
+static match_list keep_entries(match_list matches)
+{
+	bool has_whole = false;
+
+	array_keep_if(match, &matches,
+		      match->symbol->kind == PERCH_SYMBOL_FUNCTION && match->symbol->offset &&
+			      !is_fragment(match->symbol->linkage_name));
+	array_for_each(match, &matches)
+		has_whole |= !is_split_part(match->symbol->linkage_name);
+	array_keep_if(match, &matches, !has_whole || !is_split_part(match->symbol->linkage_name));
+	return matches;
+}
+
+/* Calls with a constant argument, for one, may go to NAME.constprop.0 and never reach NAME. */
+static void add_copies(match_list *matches, struct arena *arena, const char *name)
+{
+	const char *pattern = must(arena_printf(arena, "%s*", name));
+
+	for (size_t i = 0, count = matches->count; i < count; i++) {
+		struct match original = matches->items[i];
+		match_list similar = {0};
+
+		if (strcmp(original.symbol->linkage_name, name) == 0)
+			image_file_find(original.file, pattern, KIND(FUNCTION), &similar);
+		array_for_each(match, &similar)
+			if (is_copy(match) && are_one_function(&original, match))
+				must(array_push(matches, *match));
+		array_free(&similar);
+	}
+}
+
+/* The loader has a memset of its own, and the C library an old memcpy: neither is what is meant. */
+static void refuse_ifunc(const match_list *matches, const char *name)
+{
+	array_for_each(match, matches)
+		if (match->symbol->kind == PERCH_SYMBOL_INDIRECT_FUNCTION &&
+		    strcmp(match->symbol->name, name) == 0)
+			die_ifunc(name);
+}
+
+static match_list find_entries(const struct image *image, struct arena *arena,
+			       struct scoped_name name)
+{
+	struct scoped_name copies = {name.scope, must(arena_printf(arena, "%s.*", name.name))};
+	match_list matches = image_search(image, name, KIND(FUNCTION) | KIND(INDIRECT_FUNCTION));
+
+	refuse_ifunc(&matches, name.name);
+	add_copies(&matches, arena, name.name);
+	matches = keep_entries(matches);
+	return matches.count ? matches : keep_entries(image_find(image, copies, KIND(FUNCTION)));
 }
 
 static bool has_user_function(const struct function_choice *choice, const struct match *match)
@@ -110,20 +186,13 @@ static bool has_user_function(const struct function_choice *choice, const struct
 void choose_functions(struct function_choice *choice, const struct image *image,
 		      struct arena *arena, struct scoped_name name, size_t limit)
 {
-	struct scoped_name clones = {name.scope, must(arena_printf(arena, "%s.*", name.name))};
 	match_list matches;
 
 	if (is_kernel_name(name)) {
 		choose_in_kernel(choice, arena, name.name, limit);
 		return;
 	}
-	matches = image_find(image, name, KIND(FUNCTION));
-	drop_fragments(&matches);
-	if (!matches.count) { /* it may be left only as NAME.constprop.0 or NAME.isra.0 */
-		array_free(&matches);
-		matches = image_find(image, clones, KIND(FUNCTION));
-		drop_fragments(&matches);
-	}
+	matches = find_entries(image, arena, name);
 	if (!matches.count)
 		die_untraceable(image, name);
 	check_limit(name.name, matches.count, chosen_count(choice), limit);

@@ -12,6 +12,9 @@ struct function_choice {
 
 bool is_kernel_name(struct scoped_name name);
 
+/* Whether the compiler made both from one function. */
+bool are_one_function(const struct match *a, const struct match *b);
+
 /* Adds what the name matches, each function once. Dies if that is nothing, or beyond the limit. */
 void choose_functions(struct function_choice *choice, const struct image *image,
 		      struct arena *arena, struct scoped_name name, size_t limit);

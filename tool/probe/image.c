@@ -1,5 +1,6 @@
 #include "tool/probe/image.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -10,6 +11,7 @@
 #include "common/map.h"
 #include "common/spelling.h"
 #include "tool/base/fatal.h"
+#include "tool/probe/names.h"
 
 #define DELETED_SUFFIX " (deleted)"
 #define EVENT_SYNTAX ":,{}' \"" /* cannot be in the path of an event spec */
@@ -202,25 +204,84 @@ static void keep_from_source(match_list *matches, const char *source)
 			      strcmp(basename(match->symbol->file), basename(source)) == 0);
 }
 
-static void find_among(const struct image *image, bool programs, struct scoped_name name,
-		       unsigned kinds, match_list *matches)
+static bool has_parameters(struct arena *arena, const struct match *match, const char *parameters)
+{
+	match_list overloads = {0};
+	bool found = false;
+
+	image_file_find(match->file,
+			must(arena_printf(arena, "%s%s", match->symbol->name, parameters)), ~0U,
+			&overloads);
+	array_for_each(overload, &overloads)
+		found |= overload->symbol->address == match->symbol->address;
+	array_free(&overloads);
+	return found;
+}
+
+static void find_abbreviated(struct image_file *file, const char *pattern, unsigned kinds,
+			     match_list *matches)
+{
+	struct arena arena = {0};
+	const char *parameters = pattern + length_before_parameters(pattern);
+	const char *written = must(arena_strndup(&arena, pattern, (size_t)(parameters - pattern)));
+	match_list candidates = {0};
+	int word = 0;
+
+	while (isalnum((unsigned char)written[word]) || written[word] == '_')
+		word++;
+	image_file_find(file, must(arena_printf(&arena, "*%.*s*", word, written)), kinds,
+			&candidates);
+	array_for_each(match, &candidates)
+		if (abbreviates(written, match->symbol->name) &&
+		    (!*parameters || has_parameters(&arena, match, parameters)))
+			must(array_push(matches, *match));
+	array_free(&candidates);
+	arena_free(&arena);
+}
+
+typedef __typeof__(image_file_find) file_finder;
+
+static void find_among(const struct image *image, file_finder *find, bool programs,
+		       struct scoped_name name, unsigned kinds, match_list *matches)
 {
 	array_for_each(file, &image->files)
 		if ((*file)->is_program == programs &&
 		    (!names_binary(name.scope) || is_named(*file, name.scope)))
-			image_file_find(*file, name.name, kinds, matches);
+			find(*file, name.name, kinds, matches);
 	if (is_source_file(name.scope))
 		keep_from_source(matches, name.scope);
 }
 
-match_list image_find(const struct image *image, struct scoped_name name, unsigned kinds)
+static match_list find_with(const struct image *image, file_finder *find, struct scoped_name name,
+			    unsigned kinds)
 {
 	match_list matches = {0};
 
-	find_among(image, true, name, kinds, &matches);
+	find_among(image, find, true, name, kinds, &matches);
 	if (!matches.count)
-		find_among(image, false, name, kinds, &matches);
+		find_among(image, find, false, name, kinds, &matches);
 	return matches;
+}
+
+match_list image_find(const struct image *image, struct scoped_name name, unsigned kinds)
+{
+	return find_with(image, image_file_find, name, kinds);
+}
+
+match_list image_search(const struct image *image, struct scoped_name name, unsigned kinds)
+{
+	match_list matches = image_find(image, name, kinds), others;
+	bool is_taken;
+
+	if (matches.count)
+		return matches;
+	others = image_find(image, name, ~kinds);
+	is_taken = others.count;
+	array_free(&others);
+	if (is_taken)
+		return matches;
+	array_free(&matches);
+	return find_with(image, find_abbreviated, name, kinds);
 }
 
 uint64_t match_address(struct match match)

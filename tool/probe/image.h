@@ -54,11 +54,8 @@ void image_file_find(struct image_file *file, const char *pattern, unsigned kind
 /* Without a binary as its scope, libraries are searched only if the program has no match. */
 match_list image_find(const struct image *image, struct scoped_name name, unsigned kinds);
 
-/* Code that the compiler moved out of a function. It is jumped to, not called. */
-static inline bool is_fragment(const char *linkage_name)
-{
-	return strstr(linkage_name, ".cold");
-}
+/* The same, but where nothing at all has that name, for those that it abbreviates. */
+match_list image_search(const struct image *image, struct scoped_name name, unsigned kinds);
 
 /* Where the symbol is in the process. */
 uint64_t match_address(struct match match);

@@ -3,5 +3,6 @@ tool_sources += files(
   'image.c',
   'instruction.c',
   'functions.c',
+  'names.c',
   'watchpoint.c',
 )

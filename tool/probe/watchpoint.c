@@ -134,6 +134,10 @@ static struct match find_symbol(const struct image *image, struct arena *arena,
 			must(arena_printf(arena, style ? "*.%s" : "%s.[0-9]*", name.name));
 		matches = image_find(image, in_function, DATA_KINDS);
 	}
+	if (!matches.count) {
+		array_free(&matches);
+		matches = image_search(image, name, DATA_KINDS | CODE_KINDS);
+	}
 	if (!matches.count)
 		die_not_in_image(image, name, wants_code ? KIND(FUNCTION) : KIND(VARIABLE),
 				 wants_code ? "function" : "variable");
