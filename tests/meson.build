@@ -13,6 +13,7 @@ unit_tests = [
   'cfi',
   'session',
   'unwind',
+  'writer',
   'symbol',
 ]
 

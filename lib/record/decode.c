@@ -247,8 +247,8 @@ static void read_file_identity(struct cursor *cursor, uint16_t misc, struct perc
 		uint8_t size = cursor_u8(cursor);
 
 		cursor_bytes(cursor, 3);
-		mmap->build_id = cursor_bytes(cursor, MMAP_BUILD_ID_ROOM);
-		mmap->build_id_size = MIN(size, MMAP_BUILD_ID_ROOM);
+		mmap->build_id = cursor_bytes(cursor, MMAP_BUILD_ID_SIZE);
+		mmap->build_id_size = MIN(size, MMAP_BUILD_ID_SIZE);
 	} else {
 		uint32_t major = cursor_u32(cursor), minor = cursor_u32(cursor);
 

@@ -6,8 +6,6 @@
 
 #include "lib/record/event.h"
 
-#define MMAP_BUILD_ID_ROOM 20
-
 /* A decoded record and the parts that it points to. Start with zeros; reuse it for each record. */
 struct record_storage {
 	struct perch_record record;

@@ -6,7 +6,6 @@
 #include <sys/sysmacros.h>
 
 #include "common/macros.h"
-#include "lib/record/decode.h"
 #include "lib/record/event.h"
 
 /* One record on its way into a buffer. */
@@ -229,8 +228,8 @@ static void put_sample(struct encoder *encoder, uint32_t stack_end)
 static void put_file_identity(struct encoder *encoder, const struct perch_mmap *mmap)
 {
 	struct {
-		uint8_t size, reserved[3], bytes[MMAP_BUILD_ID_ROOM];
-	} build_id = {.size = (uint8_t)MIN(mmap->build_id_size, MMAP_BUILD_ID_ROOM)};
+		uint8_t size, reserved[3], bytes[MMAP_BUILD_ID_SIZE];
+	} build_id = {.size = (uint8_t)MIN(mmap->build_id_size, MMAP_BUILD_ID_SIZE)};
 
 	if (build_id.size) {
 		encoder->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
