@@ -91,8 +91,8 @@ struct perch_event_options {
 
 /*
  * Opens the events of a spec, all with these options, and returns the first; the others follow
- * it among the session's events. A NULL spec is cycles at the best precision on offer, or else
- * cpu-clock. A failure leaves the capture as it was.
+ * it among the session's events. A NULL spec is cycles, at the best precision that leaves its
+ * stacks true, or else cpu-clock. A failure leaves the capture as it was.
  *
  * An event that is added after the start is live at once, for the target's own threads but not
  * for processes that they have forked already. A breakpoint in a program that already runs is

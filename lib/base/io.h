@@ -9,8 +9,7 @@
 /* For a path that a recording names: never opens a FIFO or a device (EINVAL). -1 on failure. */
 int open_regular(int dir, const char *path);
 
-/* A whole regular, proc or sysfs file, terminated; free it. EFBIG past `limit`. `size` may be NULL.
- */
+/* A whole regular file, terminated; free it. EFBIG past `limit`. `size` may be NULL. */
 char *read_file(int dir, const char *path, size_t limit, size_t *size);
 
 /* The number that a proc or sysfs file holds. */

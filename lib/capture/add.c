@@ -10,6 +10,7 @@
 #include "lib/capture/overflow.h"
 #include "lib/capture/probes.h"
 #include "lib/capture/tracker.h"
+#include "lib/event/names.h"
 
 /* For events with no descriptor. The kernel counts its ids up from 1. */
 #define FIRST_SYNTHETIC_ID (UINT64_C(1) << 62)
@@ -118,13 +119,16 @@ static bool place(struct addition *addition, struct live_event *live, struct per
 	return !rule || refuse(live->spec->public.name, rule, error);
 }
 
+static bool copies_stacks(const struct perch_event_options *options)
+{
+	return options->stacks == PERCH_STACKS_AUTO || options->stacks == PERCH_STACKS_DWARF;
+}
+
 static bool choose_channel(struct addition *addition, struct live_event *live,
 			   struct perch_error **error)
 {
 	const struct perch_event_options *options = &addition->options;
 	struct perch_capture *capture = addition->capture;
-	bool copies_stacks =
-		options->stacks == PERCH_STACKS_AUTO || options->stacks == PERCH_STACKS_DWARF;
 
 	if (options->channel) {
 		live->channel = options->channel->live->channel;
@@ -134,7 +138,8 @@ static bool choose_channel(struct addition *addition, struct live_event *live,
 		return true;
 	if (!addition->own_channel)
 		addition->own_channel = channel_open(
-			capture, copies_stacks ? CHANNEL_FOR_ANYTHING : CHANNEL_FOR_SMALL_RECORDS,
+			capture,
+			copies_stacks(options) ? CHANNEL_FOR_ANYTHING : CHANNEL_FOR_SMALL_RECORDS,
 			capture->options.overwrite, error);
 	live->channel = addition->own_channel;
 	return live->channel != NULL;
@@ -180,18 +185,41 @@ static bool ensure_tracker(struct addition *addition, const struct live_event *l
 	return addition->tracker != NULL;
 }
 
-static bool open_event(struct addition *addition, const struct spec *spec,
-		       struct perch_error **error)
+/* A task inherits a group as it is at that moment, so members follow their leader at once. */
+static void join_leader(struct live_event *live)
+{
+	struct live_event *last = live->leader;
+
+	if (!last || last->event || !last->attr.perf.inherit || live->options.on_overflow)
+		return;
+	while (last->next_together)
+		last = last->next_together;
+	last->next_together = live;
+	live->opens_with_leader = true;
+}
+
+static bool prepare_event(struct addition *addition, const struct spec *spec,
+			  struct perch_error **error)
 {
 	struct live_event *live = new_event(addition, spec, error);
 
 	if (!live || !place(addition, live, error) || !choose_channel(addition, live, error))
 		return false;
 	attr_build(live);
-	if (!ensure_tracker(addition, live, error))
-		return false;
-	return live->options.on_overflow ? overflow_open(live, error)
-					 : descriptors_open(live, error);
+	join_leader(live);
+	return ensure_tracker(addition, live, error);
+}
+
+static bool open_events(struct addition *addition, struct perch_error **error)
+{
+	for (size_t i = 0; spec_list_get(addition->specs, i); i++)
+		if (!prepare_event(addition, spec_list_get(addition->specs, i), error))
+			return false;
+	array_for_each(live, &addition->events)
+		if (!(addition->options.on_overflow ? overflow_open : descriptors_open)(*live,
+											error))
+			return false;
+	return true;
 }
 
 static bool register_ids(struct live_event *live)
@@ -275,9 +303,8 @@ static bool open_and_commit(struct addition *addition, struct perch_error **erro
 
 	if (!array_reserve(&capture->spec_lists, capture->spec_lists.count + 1))
 		return fail_memory(error);
-	for (size_t i = 0; spec_list_get(addition->specs, i); i++)
-		if (!open_event(addition, spec_list_get(addition->specs, i), error))
-			return false;
+	if (!open_events(addition, error))
+		return false;
 	array_for_each(live, &addition->events) {
 		if (!commit(addition, (*live)->spec->public.name, error))
 			return false;
@@ -353,11 +380,24 @@ static struct perch_event *add_parsed(struct addition addition, const char *text
 	return added ? first : NULL;
 }
 
+/*
+ * A precise sample has the address of one moment, and the stack of the later one at which its
+ * interrupt came. After a call or a return in between, the two cannot be unwound together.
+ */
+static struct perch_event *add_default(struct addition addition, struct perch_error **error)
+{
+	struct perch_event *event = NULL;
+
+	if (generic_event_exists(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+		event = add_parsed(addition,
+				   copies_stacks(&addition.options) ? "cycles" : "cycles:P", NULL);
+	return event ? event : add_parsed(addition, "cpu-clock", error);
+}
+
 static struct perch_event *add(struct addition addition, const char *text,
 			       const struct perch_event_options *options,
 			       struct perch_error **error)
 {
-	struct perch_event *event;
 	const char *rule;
 
 	if (!options_copy(&addition.options, options, error))
@@ -368,8 +408,7 @@ static struct perch_event *add(struct addition addition, const char *text,
 	}
 	if (text)
 		return add_parsed(addition, text, error);
-	event = add_parsed(addition, "cycles:P", NULL);
-	return event ? event : add_parsed(addition, "cpu-clock", error);
+	return add_default(addition, error);
 }
 
 struct perch_event *perch_capture_add(struct perch_capture *capture, const char *spec,

@@ -213,6 +213,12 @@ void attr_note_degradations(const struct live_event *live)
 			session, PERCH_NOTE_DEGRADED, "kernel-stacks",
 			"kernel code is left out, for lack of privilege; run with sudo, or set "
 			"kernel.perf_event_paranoid to 1");
+	if (attr->precise_ip && live->spec->kind == SPEC_HARDWARE &&
+	    attr->sample_type & PERF_SAMPLE_STACK_USER)
+		session_note(session, PERCH_NOTE_DEGRADED, "precise-stacks",
+			     "some stacks may be cut short or wrong: a precise sample's stack is "
+			     "copied a little later than its address; leave out the p and P "
+			     "modifiers, or use frame pointers");
 	if (attr->freq && attr->sample_freq < frequency)
 		session_note(session, PERCH_NOTE_DEGRADED, "frequency",
 			     "the sampling frequency was lowered from %" PRIu64 " to %" PRIu64

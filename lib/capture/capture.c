@@ -128,8 +128,8 @@ struct perch_capture *perch_capture_open(struct perch_session *session,
 		.session = session,
 		.stop_ns = UINT64_MAX,
 		.open_lock = PTHREAD_MUTEX_INITIALIZER,
-		.queue.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	queue_init(&capture->queue);
 	if (!options_copy(&capture->options, options, error) ||
 	    !target_resolve(&capture->target, target, error)) {
 		free(capture);

@@ -144,7 +144,8 @@ struct channel *channel_open(struct perch_capture *capture, enum channel_use use
 	if (channel->ring_bytes < wanted)
 		session_note(capture->session, PERCH_NOTE_DEGRADED, "ring-size",
 			     "the ring buffers hold %zu KiB each, not %zu, so losses are likelier: "
-			     "no more memory could be locked; raise ulimit -l",
+			     "no more memory could be locked; raise ulimit -l, or if records are "
+			     "lost, copy less of each stack or sample less often",
 			     channel->ring_bytes / KIB, wanted / KIB);
 	return channel;
 }

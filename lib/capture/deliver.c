@@ -38,8 +38,8 @@ static void note_shortfall(struct perch_capture *capture, struct shortfall now)
 	if (now.unprobed_tasks)
 		session_note(session, PERCH_NOTE_DEGRADED, "unprobed-tasks",
 			     "probes could not be opened for %" PRIu64
-			     " new tasks, whose calls are "
-			     "missing; raise ulimit -n, or probe fewer functions",
+			     " new tasks, whose calls are missing; "
+			     "raise ulimit -n, or probe fewer functions",
 			     now.unprobed_tasks);
 }
 

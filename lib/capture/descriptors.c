@@ -89,6 +89,48 @@ static bool open_place(struct live_event *live, pid_t tid, int cpu, int group_fd
 	return true;
 }
 
+static void forget_place(struct live_event *live, pid_t tid, int cpu)
+{
+	for (; live; live = live->next_together) {
+		size_t count = live->descriptors.count;
+
+		if (count && live->descriptors.items[count - 1].tid == tid &&
+		    live->descriptors.items[count - 1].cpu == cpu)
+			close(live->descriptors.items[--live->descriptors.count].fd);
+	}
+}
+
+static bool open_together_once(struct live_event *live, pid_t tid, int cpu,
+			       struct perch_error **error)
+{
+	size_t place = live->descriptors.count;
+
+	if (!open_place(live, tid, cpu, -1, error))
+		return false;
+	for (struct live_event *member = live->next_together;
+	     member && place < live->descriptors.count; member = member->next_together) {
+		member->may_repeat = live->may_repeat;
+		if (!open_place(member, tid, cpu, live->descriptors.items[place].fd, error))
+			return false;
+	}
+	return true;
+}
+
+static bool open_together(struct live_event *live, pid_t tid, int cpu, struct perch_error **error)
+{
+	for (int attempt = 1;; attempt++) {
+		struct perch_error *cause = NULL;
+
+		if (open_together_once(live, tid, cpu, &cause))
+			return true;
+		if (!live->next_together || !may_have_lost_leader(cause->errnum) ||
+		    attempt == MAX_GROUP_ATTEMPTS)
+			return fail_forward(error, cause);
+		perch_error_free(cause);
+		forget_place(live, tid, cpu);
+	}
+}
+
 /* What a task maps on one CPU it may run on another, so the tracker is on all of them. */
 static bool open_on_cpus(struct live_event *live, pid_t tid, struct perch_error **error)
 {
@@ -96,7 +138,7 @@ static bool open_on_cpus(struct live_event *live, pid_t tid, struct perch_error 
 	const struct target *target = on_all ? &live->capture->machine : &live->capture->target;
 
 	array_for_each(cpu, &target->cpus)
-		if (!open_place(live, tid, *cpu, -1, error))
+		if (!open_together(live, tid, *cpu, error))
 			return false;
 	return true;
 }
@@ -106,7 +148,7 @@ static bool open_thread(struct live_event *live, pid_t tid, struct perch_error *
 	if (tid == live->capture->drainer_tid)
 		return true;
 	if (live->placement == PLACED_PER_THREAD)
-		return open_place(live, tid, -1, -1, error);
+		return open_together(live, tid, -1, error);
 	return open_on_cpus(live, tid, error);
 }
 
@@ -131,6 +173,13 @@ static bool open_new_threads(struct live_event *live, struct perch_error **error
 	return true;
 }
 
+static void start_over(struct live_event *live)
+{
+	live->places_done = 0;
+	for (; live; live = live->next_together)
+		descriptors_close(live, NULL, NULL);
+}
+
 /*
  * A thread that appears meanwhile has inherited all of its parent's descriptors, some or none.
  * There is no telling which, so we start over. Where threads keep coming, each gets its own
@@ -150,10 +199,8 @@ static bool attach(struct live_event *live, struct perch_error **error)
 		if (scan > 0 && live->attr.perf.inherit) {
 			live->may_repeat = scan > MAX_RESTARTS ||
 					   live->descriptors.count > MAX_DESCRIPTORS_TO_RESTART;
-			if (!live->may_repeat) {
-				descriptors_close(live, NULL, NULL);
-				live->places_done = 0;
-			}
+			if (!live->may_repeat)
+				start_over(live);
 		}
 		if (!open_new_threads(live, error))
 			return false;
@@ -167,7 +214,7 @@ static bool open_all(struct live_event *live, struct perch_error **error)
 
 	if (live->leader) {
 		live->may_repeat = live->leader->may_repeat;
-		return open_beside_leader(live, error);
+		return live->opens_with_leader || open_beside_leader(live, error);
 	}
 	if (!capture->on_tasks || live->placement == PLACED_EVERYWHERE)
 		return open_on_cpus(live, -1, error);

@@ -187,8 +187,7 @@ bool overflow_open(struct live_event *live, struct perch_error **error)
 	struct perch_error *cause = NULL;
 
 #ifdef __aarch64__
-	/* The handler would return to the instruction that was stopped, and be run again for ever.
-	 */
+	/* The handler would return to the stopped instruction, and so run again for ever. */
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return fail(error, PERCH_ERROR_UNSUPPORTED,
 			    "cannot add %s: on arm64 the kernel cannot step past a breakpoint that "

@@ -17,6 +17,18 @@ struct run {
 	uint8_t *unread, *end;
 };
 
+/* A consumer that is preempted with the lock must not keep the urgent producer from the rings. */
+void queue_init(struct queue *queue)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(&queue->lock, &attributes) != 0)
+		pthread_mutex_init(&queue->lock, NULL);
+	pthread_mutexattr_destroy(&attributes);
+}
+
 static void recycle(struct queue *queue, struct block *block)
 {
 	if (queue->spare_count == MAX_SPARE_BLOCKS) {

@@ -38,6 +38,9 @@ struct queue {
 	uint64_t collected;
 };
 
+/* For a queue of zeros. */
+void queue_init(struct queue *queue);
+
 /* With the lock held: room for a record that the caller fills in, or NULL when memory runs out. */
 struct queued *queue_append(struct queue *queue, uint64_t time_ns, size_t size);
 

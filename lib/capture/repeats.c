@@ -61,8 +61,7 @@ void repeats_track(struct repeats *repeats, const struct perch_record *record)
 	if (record->kind == PERCH_RECORD_FORK) {
 		free_speakers(map_remove(&repeats->threads, (uint64_t)record->tid));
 	} else if (record->kind == PERCH_RECORD_EXIT) {
-		/* The repeat of this very record is yet to come, so an older thread is forgotten.
-		 */
+		/* This record's own repeat is yet to come, so an older thread is forgotten. */
 		free_speakers(map_remove(&repeats->threads, (uint64_t)*oldest));
 		*oldest = record->tid;
 		repeats->exit_count++;

@@ -10,8 +10,10 @@
 #include "lib/capture/attr.h"
 #include "lib/event/open.h"
 
-/* The reader is woken when one part in this many has filled. */
+/* The reader is woken when this share has filled. A small ring needs more of itself as slack. */
 #define WAKEUP_DIVISOR 4
+#define SMALL_WAKEUP_DIVISOR 8
+#define SMALL_RING_BYTES ((size_t)1 << 20)
 
 static size_t mapped_size(const struct ring *ring)
 {
@@ -28,7 +30,9 @@ static int open_owner(struct ring_shape shape, struct perch_error **error)
 	attr.perf.disabled = 1;
 	attr.perf.write_backward = shape.overwrite;
 	attr.perf.watermark = 1;
-	attr.perf.wakeup_watermark = shape.size / WAKEUP_DIVISOR;
+	attr.perf.wakeup_watermark =
+		shape.size /
+		(shape.size <= SMALL_RING_BYTES ? SMALL_WAKEUP_DIVISOR : WAKEUP_DIVISOR);
 	return event_open(&silent_spec, &attr, place, error);
 }
 

@@ -1,5 +1,4 @@
-/* One ring buffer of the kernel's. It belongs to an event that never fires, so any other may close.
- */
+/* A ring buffer of the kernel's. Its owner is an event that never fires, so others may close. */
 #ifndef LIB_CAPTURE_RING_H
 #define LIB_CAPTURE_RING_H
 

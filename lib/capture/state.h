@@ -47,6 +47,8 @@ struct live_event {
 	struct perch_event_options options;
 	enum placement placement;
 	struct live_event *leader;
+	struct live_event *next_together; /* the members that are opened with it, place by place */
+	bool opens_with_leader;
 	struct channel *channel; /* NULL if it writes no records */
 	bool followed;		 /* new tasks get descriptors from us, not from the kernel */
 	bool is_tracker;

@@ -18,6 +18,7 @@ struct site {
 	struct open_place place;
 	struct row *row;
 	bool for_followed; /* the groups that each new task needs afresh, and no others */
+	bool *must_retry;  /* set for a group that has lost its leader; NULL at the last attempt */
 };
 
 struct group {
@@ -108,7 +109,10 @@ static bool open_member(struct perch_counters *counters, struct instance *instan
 	if (counters->user_reads && spec->kind == SPEC_HARDWARE)
 		user_reads_request(&member->attr.perf);
 	fd = event_open(spec, &member->attr, site.place, &cause);
-	if (fd < 0 && cause->errnum != ESRCH && !give_up(counters, member, cause))
+	if (fd < 0 && may_have_lost_leader(cause->errnum) && site.must_retry && instance->fd >= 0 &&
+	    member->attr.perf.inherit)
+		*site.must_retry = true;
+	else if (fd < 0 && cause->errnum != ESRCH && !give_up(counters, member, cause))
 		return fail_forward(error, cause);
 	perch_error_free(cause);
 	if (fd < 0)
@@ -160,6 +164,33 @@ static bool complete_instance(struct perch_counters *counters, struct instance *
 	return true;
 }
 
+static void forget_members(struct perch_counters *counters, struct instance *instance)
+{
+	counters_retire(counters, instance);
+	while (instance->slot_count) {
+		const struct slot *slot = &instance->slots[--instance->slot_count];
+
+		if (!slot->shares_time)
+			counters->events.items[slot->event].last_place = counters->place_serial - 1;
+	}
+}
+
+static bool open_members(struct perch_counters *counters, struct instance *instance,
+			 struct group group, struct site site, struct perch_error **error)
+{
+	for (int attempt = 1;; attempt++) {
+		bool must_retry = false;
+
+		site.must_retry = attempt < MAX_GROUP_ATTEMPTS ? &must_retry : NULL;
+		for (size_t i = 0; i < group.count && !must_retry; i++)
+			if (!open_member(counters, instance, &group.members[i], site, error))
+				return false;
+		if (!must_retry)
+			return true;
+		forget_members(counters, instance);
+	}
+}
+
 static bool open_group(struct perch_counters *counters, struct group group, const struct site *site,
 		       struct perch_error **error)
 {
@@ -172,9 +203,8 @@ static bool open_group(struct perch_counters *counters, struct group group, cons
 		return fail_memory(error);
 	*instance =
 		(struct instance){.row = site->row, .fd = -1, .clock_fd = -1, .reading = reading};
-	for (size_t i = 0; i < group.count; i++)
-		if (!open_member(counters, instance, &group.members[i], *site, error))
-			return false;
+	if (!open_members(counters, instance, group, *site, error))
+		return false;
 	if (instance->slot_count)
 		return complete_instance(counters, instance, group, site, error);
 	counters->instances.count--;

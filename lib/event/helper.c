@@ -76,8 +76,7 @@ static void close_between(unsigned first, unsigned end)
 pid_t helper_fork(const char *name, const int *kept_fds, size_t count)
 {
 	sigset_t mask = block_signals();
-	/* A program that probes itself is traced, and its follower may be waiting for our caller.
-	 */
+	/* If the program probes itself, its follower may be waiting for our caller. */
 	pid_t pid = (pid_t)syscall(SYS_clone, (long)CLONE_UNTRACED, 0L, 0L, 0L, 0L);
 	unsigned next = 0;
 

@@ -2,6 +2,8 @@
 #ifndef LIB_EVENT_OPEN_H
 #define LIB_EVENT_OPEN_H
 
+#include <errno.h>
+
 #include "lib/event/spec.h"
 
 struct open_place {
@@ -22,6 +24,17 @@ struct open_place {
  */
 int event_open(const struct spec *spec, union attr *attr, struct open_place place,
 	       struct perch_error **error);
+
+/*
+ * A task may trade its events for a new child's copies of them, and then no member can join its
+ * leader. The group must be opened afresh.
+ */
+#define MAX_GROUP_ATTEMPTS 8
+
+static inline bool may_have_lost_leader(int errnum)
+{
+	return errnum == EINVAL || errnum == ENODEV;
+}
 
 /* The bare system call. */
 int sys_perf_event_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd,

@@ -178,24 +178,29 @@ static bool is_core_event(const struct spec *spec)
 	       (spec->attr.perf.type < PERF_TYPE_MAX || spec->cpus);
 }
 
-static bool lacks_controller(struct open_place place)
+/* Why even an event that anyone may open is refused there, as an errno; or 0. */
+static int try_place(struct open_place place)
 {
 	struct perf_event_attr attr = {.size = sizeof(attr),
 				       .type = PERF_TYPE_SOFTWARE,
 				       .config = PERF_COUNT_SW_DUMMY,
-				       .disabled = 1};
-	int fd = sys_perf_event_open(&attr, place.cgroup_fd, place.cpu, -1, PERF_FLAG_PID_CGROUP);
+				       .disabled = 1,
+				       .exclude_kernel = 1};
+	bool in_cgroup = place.cgroup_fd >= 0;
+	int fd = sys_perf_event_open(&attr, in_cgroup ? place.cgroup_fd : place.tid, place.cpu, -1,
+				     in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
-	if (fd >= 0)
-		close(fd);
-	return fd < 0 && errno == ENOENT;
+	if (fd < 0)
+		return errno;
+	close(fd);
+	return 0;
 }
 
 static bool explain_absence(const struct refusal *refusal)
 {
 	const char *text = "this kernel or processor does not have it; see perch list";
 
-	if (refusal->place.cgroup_fd >= 0 && lacks_controller(refusal->place))
+	if (refusal->place.cgroup_fd >= 0 && try_place(refusal->place) == ENOENT)
 		return because(refusal, PERCH_ERROR_NOT_FOUND,
 			       "the cgroup has no perf_event controller; write +cpu to its "
 			       "parent's cgroup.subtree_control, or with cgroup v1 name one in the "
@@ -344,8 +349,11 @@ bool explain_refusal(const struct spec *spec, const union attr *attr, struct ope
 		     int errnum, struct perch_error **error)
 {
 	enum { KERNEL_ENOTSUPP = 524 };
-	const struct refusal refusal = {spec, attr, place, errnum, error};
+	struct refusal refusal = {spec, attr, place, errnum, error};
 
+	/* A leader whose task has ended is refused before the task is looked for. */
+	if (errnum != ESRCH && place.group_fd >= 0 && place.tid > 0 && try_place(place) == ESRCH)
+		refusal.errnum = errnum = ESRCH;
 	switch (errnum) {
 	case ENOSYS:
 	case EPERM:

@@ -150,8 +150,7 @@ static bool is_bound(const struct spec *spec)
 	return spec->cpus != NULL;
 }
 
-/* Appends the members that can run on the PMU of `model`, with copies of those that run anywhere.
- */
+/* Appends the members that can run on the PMU of `model`, and copies of those that run on any. */
 static bool add_subgroup(struct parser *parser, struct spec *const *members, size_t count,
 			 const struct spec *model)
 {

@@ -20,15 +20,14 @@ enum spec_kind {
 struct spec {
 	struct perch_spec public;
 	enum spec_kind kind;
-	union attr attr;  /* a period, frequency or stack size here came from a term, and overrides
-			     options */
-	bool modes_given; /* by a u, k or h modifier: the kernel must not be left out silently */
-	bool guest_given; /* by a G or H modifier */
-	bool best_precision;	/* the P modifier */
-	bool uninheritable;	/* the kernel cannot copy it to new tasks: they must be followed */
-	bool uncore;		/* its PMU counts for a socket or device, never for a task */
-	const char *cpus;	/* the only CPUs that its PMU has, or NULL */
-	const char *format;	/* of a tracepoint, as tracefs has it; or NULL */
+	union attr attr;     /* a rate or stack size here is from a term, and overrides options */
+	bool modes_given;    /* by a u, k or h modifier: the kernel must not be left out silently */
+	bool guest_given;    /* by a G or H modifier */
+	bool best_precision; /* the P modifier */
+	bool uninheritable;  /* the kernel cannot copy it to new tasks: they must be followed */
+	bool uncore;	     /* its PMU counts for a socket or device, never for a task */
+	const char *cpus;    /* the only CPUs that its PMU has, or NULL */
+	const char *format;  /* of a tracepoint, as tracefs has it; or NULL */
 	const char *call_graph; /* its call-graph term: "auto", "fp", "dwarf" or "none"; or NULL */
 
 	/*

@@ -379,6 +379,45 @@ TEST(threads_that_start_during_the_attach_are_heard_once)
 	assert_in_range(tally.kinds[PERCH_RECORD_EXIT], 1, CHAIN_LENGTH);
 }
 
+static atomic_bool churning = true;
+
+static void *nap(void *unused)
+{
+	usleep(100);
+	return NULL;
+}
+
+static void *churn(void *unused)
+{
+	while (churning)
+		run_threads(2, nap);
+	return NULL;
+}
+
+TEST(a_group_is_opened_on_threads_that_come_and_go)
+{
+	static const char group[] = "{cpu-clock,page-faults,minor-faults}";
+	pid_t self = getpid();
+	const struct perch_target_options *target =
+		PERCH_OPTIONS(target, .pids = &self, .pid_count = 1);
+	pthread_t threads[MAX_THREADS];
+
+	for (int i = 0; i < MAX_THREADS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, churn, NULL), 0);
+	for (int round = 0; round < 3; round++) {
+		struct live live = live_open(target, NULL);
+		struct perch_error *error = NULL;
+
+		perch_capture_add(live.capture, group, NULL, &error);
+		perch_session_free(live.session);
+		perch_counters_close(perch_counters_open(group, target, NULL, &error));
+		assert_no_error(error);
+	}
+	churning = false;
+	for (int i = 0; i < MAX_THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
 TEST(only_the_first_descriptor_of_a_thread_is_heard)
 {
 	struct perch_record sample = {.kind = PERCH_RECORD_SAMPLE, .tid = 7};
@@ -416,9 +455,10 @@ TEST(calls_out_of_order_are_refused)
 TEST(the_queue_merges_any_input_by_time)
 {
 	enum { RECORDS = 20000 };
-	struct queue queue = {.lock = PTHREAD_MUTEX_INITIALIZER};
+	struct queue queue = {0};
 	uint64_t seed = 1, last_ns = 0, count = 0;
 
+	queue_init(&queue);
 	for (uint64_t i = 0; i < RECORDS; i++) {
 		uint16_t size = (uint16_t)(8 * (1 + random_next(&seed) % (i % 500 ? 16 : 8191)));
 		struct queued *queued = queue_append(&queue, i + random_next(&seed) % 5, size);
