@@ -178,7 +178,8 @@ static void *wait_for_ever(void *unused)
 }
 
 /* Stands in for the C library's, so that a thread is born after each listing of threads. */
-int closedir(DIR *directory)
+int close_listing(DIR *directory) __asm__("closedir");
+int close_listing(DIR *directory)
 {
 	int (*real)(DIR *) = (int (*)(DIR *))dlsym(RTLD_NEXT, "closedir");
 	pthread_t thread;
