@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <perch/stack.h>
+#include <perch/thread.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -109,6 +110,17 @@ static bool admit_sample(struct perch_capture *capture, const struct queued *que
 	return control_count_overflow(live);
 }
 
+/* A cgroup's switch records name the task on the other side, which may be no member. */
+static void hide_outsider(const struct perch_capture *capture, const struct queued *queued)
+{
+	struct {
+		pid_t pid, tid;
+	} *other = (void *)(queued->record + 1);
+
+	if (other->tid > 0 && !perch_session_find_thread(capture->session, other->tid))
+		other->pid = other->tid = -1;
+}
+
 static bool admit(struct perch_capture *capture, const struct queued *queued,
 		  struct record_storage *storage)
 {
@@ -116,6 +128,8 @@ static bool admit(struct perch_capture *capture, const struct queued *queued,
 	struct perch_event *event = queued->source->event;
 
 	apply_period_changes(event->live, queued->time_ns);
+	if (queued->record->type == PERF_RECORD_SWITCH_CPU_WIDE && capture->target.cgroup_fd >= 0)
+		hide_outsider(capture, queued);
 	if (!record_decode(session_events(capture->session), event, queued->record, storage))
 		return false;
 	storage->stack_end = queued->stack_shed ? PERCH_STACK_SHED + 1 : storage->stack_end;

@@ -153,6 +153,7 @@ test_wall_of_a_cgroup_names_no_other_task() {
 	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p /sys/fs/cgroup/sleepers
 	busy 0 stacks
+	outsider=$!
 	sh -c 'echo $$ >/sys/fs/cgroup/sleepers/cgroup.procs; while usleep 200000; do :; done' &
 	until grep -q . /sys/fs/cgroup/sleepers/cgroup.procs; do sleep 1; done
 	perch record --wall -G sleepers -F 100 --duration 2s
@@ -161,6 +162,9 @@ test_wall_of_a_cgroup_names_no_other_task() {
 	cat threads
 	[ "$(weight '^usleep;.*blocked')" -ge 200000 ]
 	[ "$(awk -F, 'NR > 1 && $1 != "sh" && $1 != "usleep"' threads)" = '' ]
+	perch script --show-switch-events >switches
+	grep -q PERF_RECORD_SWITCH switches
+	[ "$(grep -c "pid/tid: *$outsider/" switches)" = 0 ]
 }
 
 test_sched_needs_only_context_switches() {
