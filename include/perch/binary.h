@@ -26,6 +26,7 @@ struct perch_symbol {
 	uint64_t offset;  /* in the file; 0 if it has no bytes there */
 	uint64_t size;
 	uint64_t semaphore_offset; /* of a marker, in the file; or 0 */
+	const char *signature;	   /* the name, with its parameters if the linkage name has them */
 };
 
 /* Opens an ELF file, and its separate debug file if one is installed. */

@@ -163,12 +163,14 @@ static void consider(struct finder *finder, struct perch_symbol symbol)
 	if (!is_new(finder, &symbol))
 		return;
 	symbol.name = arena_strdup(arena, symbol.name);
+	symbol.signature = arena_strdup(
+		arena, demangle(symbol.linkage_name, DEMANGLE_WITH_PARAMETERS, &finder->scratch));
 	symbol.linkage_name = arena_strdup(arena, symbol.linkage_name);
 	if (symbol.kind != PERCH_SYMBOL_THREAD_LOCAL)
 		symbol.offset = file_offset(finder, symbol.address);
 	copy = arena_copy(arena, &symbol, sizeof(symbol));
-	finder->failed |=
-		!symbol.name || !symbol.linkage_name || !copy || !array_push(&finder->found, copy);
+	finder->failed |= !symbol.name || !symbol.signature || !symbol.linkage_name || !copy ||
+			  !array_push(&finder->found, copy);
 }
 
 static enum perch_symbol_kind kind_of(const struct elf_symbol *symbol)

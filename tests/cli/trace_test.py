@@ -107,6 +107,8 @@ def test_names_as_people_write_them():
     assert trace("methods", "shop::Cart::add(int)")["shop::Cart::add"]["calls"] == 3
     trace("methods", "shop::Cart::add")
     assert sorted(function["calls"] for function in result()["functions"]) == [3, 7]
+    text = perch("trace", "add", "--", program("calls.cpp"), "methods").stderr
+    assert "shop::Cart::add(int)" in text and "shop::Cart::add(char const*)" in text
     assert callers(trace("recurse", "libc:usleep")["usleep"]) == {"descend": 1}
 
 

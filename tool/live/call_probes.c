@@ -88,7 +88,7 @@ static bool probe_user_entry(struct placer *placer, struct entered entered)
 {
 	const struct perch_symbol *symbol = entered.match.symbol;
 	struct traced_function function = {symbol->name, symbol->linkage_name,
-					   basename(entered.match.file->path)};
+					   basename(entered.match.file->path), symbol->signature};
 
 	if (!is_split_part(symbol->name))
 		function.name = must(arena_strndup(&placer->probing->arena, symbol->name,
@@ -205,7 +205,8 @@ static bool probe_kernel_entry(struct placer *placer, const char *name, struct c
 
 static void probe_kernel_function(struct placer *placer, const char *name, size_t wanted)
 {
-	struct traced_function function = {name, name, "[kernel.kallsyms]", .in_kernel = true};
+	struct traced_function function = {name, name, "[kernel.kallsyms]", name,
+					   .in_kernel = true};
 	uint32_t index = placer->set->functions.count;
 
 	if (!probe_kernel_entry(placer, name, (struct call_probe){index, PROBE_ENTRY})) {

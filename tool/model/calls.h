@@ -12,6 +12,7 @@ struct caller {
 
 struct traced_function {
 	const char *name, *linkage_name, *module;
+	const char *signature; /* tells overloads apart */
 	bool in_kernel;
 	bool is_timed;	     /* its returns are probed */
 	bool has_tail_calls; /* so another function may start in its place on the stack */

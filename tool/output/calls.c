@@ -47,7 +47,7 @@ static const char *distinct_name(const function_list *functions,
 {
 	array_for_each(other, functions)
 		if (other != function && strcmp(other->name, function->name) == 0)
-			return function->linkage_name;
+			return function->signature;
 	return function->name;
 }
 
@@ -141,6 +141,7 @@ static void print_function_json(struct json *json, const struct traced_function 
 	json_object(json, NULL);
 	json_string(json, "name", function->name);
 	json_string(json, "linkage_name", function->linkage_name);
+	json_string(json, "signature", function->signature);
 	json_string(json, "module", function->module);
 	json_unsigned(json, "calls", function->calls);
 	json_unsigned(json, "timed_calls", function->durations.count);
