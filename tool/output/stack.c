@@ -5,14 +5,14 @@
 #include "tool/model/runtime.h"
 
 void print_stack_json(struct json *json, const char *key, const struct profile *profile,
-		      uint32_t stack)
+		      uint32_t id)
 {
 	id_list functions = {0};
 
 	json_array(json, key);
-	if (stack != NO_ID) {
-		profile_stack_functions(profile, stack, &functions);
-		if (profile_stack(profile, stack).end != PERCH_STACK_COMPLETE)
+	if (id != NO_ID) {
+		profile_stack_functions(profile, id, &functions);
+		if (profile_stack(profile, id).end != PERCH_STACK_COMPLETE)
 			json_string(json, NULL, TRUNCATED_FRAME_NAME);
 	}
 	array_for_each(function, &functions)
@@ -74,10 +74,15 @@ void print_library_call_text(struct out *out, const struct profile *profile, uin
 			     int indent, size_t limit)
 {
 	struct stack stack = id == NO_ID ? (struct stack){0} : stack_from_library_call(profile, id);
-	const struct site *call = stack.depth ? &profile->sites.items[*stack.sites] : NULL;
-	bool in_glibc = call && is_glibc(profile->modules.items[call->module].name);
+	uint32_t skipped = 0;
 
-	print_frames(out, profile, stack, in_glibc ? call->frame_count - 1 : 0, indent, limit);
+	if (stack.depth) {
+		const struct site *call = &profile->sites.items[*stack.sites];
+
+		if (is_glibc(profile->modules.items[call->module].name))
+			skipped = call->frame_count - 1;
+	}
+	print_frames(out, profile, stack, skipped, indent, limit);
 }
 
 const char *state_phrase(enum state state)

@@ -7,14 +7,14 @@
 
 /* A list of function names, outermost first. */
 void print_stack_json(struct json *json, const char *key, const struct profile *profile,
-		      uint32_t stack);
+		      uint32_t id);
 
 /* A line for each frame, innermost first, with its source line. A `limit` of 0 is none. */
-void print_stack_text(struct out *out, const struct profile *profile, uint32_t stack, int indent,
+void print_stack_text(struct out *out, const struct profile *profile, uint32_t id, int indent,
 		      size_t limit);
 
 /* The same, of only what stack_from_library_call() keeps. */
-void print_library_call_text(struct out *out, const struct profile *profile, uint32_t stack,
+void print_library_call_text(struct out *out, const struct profile *profile, uint32_t id,
 			     int indent, size_t limit);
 
 /* What a thread in that state is doing, such as "waiting for a CPU". */
