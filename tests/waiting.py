@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from support import needs_root, perch, program, run, started
+from support import needs_root, perch, program, started
 
 # The values of `ordinary` for a test that runs with privilege and without.
 either_user = pytest.mark.parametrize(
@@ -15,12 +16,19 @@ either_user = pytest.mark.parametrize(
 )
 
 
-def urgent(command):
-    """At real-time priority, if that is allowed, so that other programs do not delay it."""
-    prefix = "chrt", "--rr", "1"
-    return (*prefix, command) if run(*prefix, "true", check=False).returncode == 0 else (command,)
+@contextlib.contextmanager
+def urgency():
+    """What starts within has real-time priority, if that is allowed: no other load delays it."""
+    policy, parameters = os.sched_getscheduler(0), os.sched_getparam(0)
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, policy, parameters)
 
 
+@urgency()
 def record_wall(*command, ordinary=False, options=()):
     """Records a program that prints JSON, and returns that."""
     return json.loads(perch("record", "--wall", *options, "--", *command, ordinary=ordinary).stdout)

@@ -61,7 +61,11 @@ static void raise_priority(void)
 		{.policy = SCHED_OTHER, .nice = URGENT_NICE, .runtime_ns = SHORT_SLICE_NS},
 		{.policy = SCHED_OTHER, .nice = nice(0), .runtime_ns = SHORT_SLICE_NS},
 	};
+	int policy = sched_getscheduler(0);
 
+	/* It has inherited more than it may ask for. */
+	if (policy == SCHED_FIFO || policy == SCHED_RR)
+		return;
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		if (syscall(SYS_sched_setattr, 0, &choices[i], 0) == 0)
 			return;

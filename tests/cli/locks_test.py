@@ -7,7 +7,7 @@ import os
 import pytest
 from pytest import approx
 from support import needs_root, perch, perch_json, program, run
-from waiting import either_user, folded, note_keys, record_wall, time_in, urgent
+from waiting import either_user, folded, note_keys, record_wall, time_in
 
 MS = 10**6
 
@@ -50,7 +50,7 @@ def check_convoy(measured_ns, holder, waiter):
 
 @needs_root
 def test_convoy_is_blamed_on_its_cause():
-    measured = record_wall(*urgent(program("convoy.c")))["db_lock"]
+    measured = record_wall(program("convoy.c"))["db_lock"]
     worst = check_convoy(measured, "slow_compact", "handle_request")
     assert worst["name"] == "db_lock"
     text = perch("locks").stdout
@@ -70,7 +70,7 @@ def test_convoy_is_blamed_on_its_cause():
 @needs_root
 @pytest.mark.parametrize("flag", ["-O2", "-O0"])
 def test_mutex_on_the_heap_is_named_by_its_user(flag):
-    measured = record_wall(*urgent(program("heap_convoy.cpp", flag)))["wait_ns"]
+    measured = record_wall(program("heap_convoy.cpp", flag))["wait_ns"]
     worst = check_convoy(measured, "Store::slow_compact", "Store::handle_request")
     assert worst["name"].startswith("mutex in Store::handle_request")
 

@@ -119,7 +119,7 @@ def was_stormy():
 
 @needs_root
 def test_a_storm_of_switches_is_thinned_and_says_so():
-    perch("record", "--wall", "--", program("rally.c"), 60000)
+    record_wall(program("rally.c"), 60000)
     summary = perch_json("sched", "--summary")
     assert {"wall-thinned", "wall-distortion"} <= note_keys(summary) or not was_stormy()
     stacks = folded("--view", "offcpu")
@@ -132,7 +132,7 @@ def test_a_storm_of_switches_is_thinned_and_says_so():
 
 @needs_root
 def test_every_switch_can_be_had_at_a_stated_cost():
-    perch("record", "--wall", "--every-switch", "--", program("rally.c"), 10000)
+    record_wall(program("rally.c"), 10000, options=["--every-switch"])
     summary, info = perch_json("sched", "--summary"), perch_json("info")
     assert "wall-distortion" in note_keys(summary) or not was_stormy()
     assert "wall-thinned" not in note_keys(summary)
