@@ -41,6 +41,14 @@ struct time_range {
 	uint64_t start_ns, end_ns;
 };
 
+static inline bool time_range_has(struct time_range range, const struct perch_totals *totals,
+				  uint64_t time_ns)
+{
+	uint64_t elapsed_ns = time_ns - MIN(time_ns, totals->first_time_ns);
+
+	return elapsed_ns >= range.start_ns && (!range.end_ns || elapsed_ns <= range.end_ns);
+}
+
 /* After the last record: leaves a note if the range lies outside the recording. */
 void check_time_range(struct perch_session *session, struct time_range range);
 

@@ -25,20 +25,13 @@ static bool may_skid(const struct perch_record *record)
 		(type >= PERF_TYPE_MAX && !strstr(perch_event_name(record->event), "probe")));
 }
 
-static bool is_in_range(const struct samples *samples, uint64_t time_ns)
-{
-	uint64_t elapsed_ns = time_ns - MIN(time_ns, samples->totals->first_time_ns);
-
-	return elapsed_ns >= samples->range.start_ns &&
-	       (!samples->range.end_ns || elapsed_ns <= samples->range.end_ns);
-}
-
 static void add_record(struct analysis *analysis, const struct perch_record *record)
 {
 	struct samples *samples = (struct samples *)analysis;
 	struct entry_key key = {.cpu = record->cpu, .mode = record->mode};
 
-	if (record->kind != PERCH_RECORD_SAMPLE || !is_in_range(samples, record->time_ns))
+	if (record->kind != PERCH_RECORD_SAMPLE ||
+	    !time_range_has(samples->range, samples->totals, record->time_ns))
 		return;
 	key.thread = import_thread(samples->importer, record->thread);
 	key.event = import_event(samples->importer, record->event);

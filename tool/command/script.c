@@ -98,12 +98,9 @@ static bool record_matches(const struct listing *listing, const struct perch_rec
 {
 	struct perch_session *session = listing->script.session;
 	const struct filter *filter = &listing->filter;
-	uint64_t first = perch_session_totals(session)->first_time_ns;
-	uint64_t elapsed = record->time_ns - MIN(first, record->time_ns);
 	bool by_stack = filter->symbols.count || filter->modules.count;
 
-	return elapsed >= listing->range.start_ns &&
-	       (!listing->range.end_ns || elapsed <= listing->range.end_ns) &&
+	return time_range_has(listing->range, perch_session_totals(session), record->time_ns) &&
 	       id_matches(&filter->pids, record->pid) && id_matches(&filter->tids, record->tid) &&
 	       id_matches(&filter->cpus, record->cpu) &&
 	       name_matches(&filter->comms,

@@ -1,19 +1,11 @@
 #include "tool/model/profile.h"
 
-#include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 #include "tool/model/entry_index.h"
-
-static uint32_t must_intern(struct interner *interner, const void *key, size_t size)
-{
-	uint32_t id = intern(interner, key, size);
-
-	must(id != INTERN_FAILED);
-	return id;
-}
 
 const char *profile_string(struct profile *profile, const char *text)
 {
-	return text ? must(intern_string(&profile->strings, text)) : NULL;
+	return must_intern_string(&profile->strings, text);
 }
 
 uint32_t profile_event(struct profile *profile, const char *name)

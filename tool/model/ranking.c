@@ -1,7 +1,7 @@
 #include "tool/model/ranking.h"
 
 #include "common/map.h"
-#include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 #define SITE_KEYS (1U << SORT_MODULE | 1U << SORT_SYMBOL | 1U << SORT_LINE)
 
@@ -50,7 +50,7 @@ static void group_sites(struct ranker *ranker)
 			if_key(ranker, SORT_LINE, innermost.line),
 		};
 
-		ranker->group_of_site[i] = must(intern(&groups, key, sizeof(key)) + 1);
+		ranker->group_of_site[i] = must_intern(&groups, key, sizeof(key)) + 1;
 	}
 	must(array_extend(&ranker->site_groups, interner_count(&groups) + 1));
 	interner_free(&groups);
@@ -68,8 +68,7 @@ static uint32_t group_entry(struct ranker *ranker, const struct entry_key *entry
 		if_key(ranker, SORT_STATE, entry->state),
 	};
 
-	return ranker->keys & ~SITE_KEYS ? must(intern(&ranker->entry_groups, key, sizeof(key)) + 1)
-					 : 0;
+	return ranker->keys & ~SITE_KEYS ? must_intern(&ranker->entry_groups, key, sizeof(key)) : 0;
 }
 
 static uint32_t find_row(struct ranker *ranker, uint32_t entry, uint32_t entry_group, uint32_t site)

@@ -4,7 +4,7 @@
  */
 #include "tool/model/tree.h"
 
-#include "tool/base/fatal.h"
+#include "tool/base/intern.h"
 
 #define PREFETCH_DISTANCE 16
 #define MARKER_COUNT (NO_ID - TREE_STATE(STATE_UNKNOWN) + 1)
@@ -102,7 +102,7 @@ static uint32_t *find_same_functions(const struct profile *profile)
 
 	for (uint32_t id = 0; id < profile->functions.count; id++) {
 		struct function_identity identity = function_identity(profile, id);
-		uint32_t group = must(intern(&keys, &identity, sizeof(identity)) + 1) - 1;
+		uint32_t group = must_intern(&keys, &identity, sizeof(identity));
 
 		if (group >= first.count)
 			must(array_push(&first, id));
@@ -282,8 +282,7 @@ void tree_expand(struct tree *tree, struct tree_node *node)
 	adopt_children(tree, node);
 }
 
-/* Visits each path where it first meets each chosen function. Returns the weight of those that do.
- */
+/* Visits each path where it first meets each chosen function. Returns the weight of such paths. */
 static inline uint64_t visit_chosen(struct tree *tree, const struct selection *selection,
 				    const bool *chosen,
 				    void (*visit)(struct tree *, const struct path *))
