@@ -134,7 +134,7 @@ PERCH_API bool perch_event_disable(struct perch_event *event, struct perch_error
  * For an event that has a period, not a frequency. The kernel leaves the old period to threads
  * that have inherited the event already. Unless its samples carry their own period, as those of
  * hardware events and clocks do, all are then reported with the new one, and stored by an open
- * writer with the old.
+ * writer with the old (a note says so).
  */
 PERCH_API bool perch_event_set_period(struct perch_event *event, uint64_t period,
 				      struct perch_error **error);

@@ -123,6 +123,40 @@ TEST(a_writer_needs_a_current_record)
 	perch_session_free(live.session);
 }
 
+static bool has_note(const struct perch_session *session, const char *key)
+{
+	const struct perch_note *note;
+
+	for (size_t i = 0; (note = perch_session_note(session, i)); i++)
+		if (!strcmp(note->key, key))
+			return true;
+	return false;
+}
+
+TEST(a_writer_says_that_it_cannot_store_a_new_period)
+{
+	static volatile uint64_t watched;
+	struct live live = live_open(NULL, NULL);
+	struct perch_event *event = live_add(live, watch_spec(&watched), NULL);
+	struct perch_writer *writer = perch_writer_open(live.session, "/dev/null", NULL, NULL);
+	const struct perch_record *record;
+	bool changed = false;
+
+	live_start(live);
+	hit(&watched, 10);
+	assert_true(perch_event_set_period(event, 2, NULL));
+	hit(&watched, 10);
+	perch_capture_stop(live.capture);
+	while (perch_session_next(live.session, &record, NULL) == PERCH_NEXT_RECORD) {
+		assert_true(perch_writer_add(writer, NULL));
+		changed |= record->kind == PERCH_RECORD_SAMPLE && record->sample->period == 2;
+		assert_int_equal(has_note(live.session, "period-changed"), changed);
+	}
+	assert_true(changed);
+	perch_writer_abandon(writer);
+	perch_session_free(live.session);
+}
+
 TEST(options_may_be_older_or_newer_than_the_library)
 {
 	struct perch_error *error = NULL;

@@ -25,6 +25,7 @@ struct perch_writer {
 	size_t batch_limit;
 	uint64_t due_ns;
 	ARRAY(uint64_t) note_hashes; /* of each note as it was last written */
+	bool noted_period;
 	bool failed;
 };
 
@@ -221,12 +222,29 @@ bool perch_writer_flush(struct perch_writer *writer, struct perch_error **error)
 	return !writer->failed;
 }
 
+/* A sample that carries no period is read back with that of the file's attr, which is fixed. */
+static void check_period(struct perch_writer *writer, const struct perch_record *record)
+{
+	const struct perf_event_attr *attr =
+		&writer->events.list.items[record->event->index].attr.perf;
+
+	if (writer->noted_period || attr->freq || attr->sample_type & PERF_SAMPLE_PERIOD ||
+	    record->sample->period == MAX(attr->sample_period, 1))
+		return;
+	writer->noted_period = true;
+	session_note(writer->session, PERCH_NOTE_DEGRADED, "period-changed",
+		     "the period of %s changed, and the recording gives all its samples the first; "
+		     "open a new writer after each change",
+		     record->event->name);
+}
+
 static void add_sample(struct perch_writer *writer, const struct record_storage *current)
 {
 	const struct perch_stack *stack = perch_session_stack(writer->session);
 
 	for (size_t i = 0; i < stack->depth; i++)
 		name_log_want(writer->names, stack->locations[i]);
+	check_period(writer, &current->record);
 	store_sample(&writer->events, &writer->batch, current, stack);
 	if (!writer->facts.first_sample_ns)
 		writer->facts.first_sample_ns = current->record.time_ns;
