@@ -30,7 +30,7 @@ const struct option_spec layout_option_specs[] = {
 	 "the tree of what these functions call"},
 	{0, "limit", "N", OPTION_NUMBER, FIELD(limit), "at most this many rows"},
 	{0, "percent-limit", "PERCENT", OPTION_TEXT, FIELD(percent_limit),
-	 "leave out what totals less (default 0.5% in a tree)"},
+	 "leave out what has a smaller total (default 0.5% in a tree)"},
 	{0, "no-inline", NULL, OPTION_FLAG, FIELD(no_inline),
 	 "leave out inlined functions and source lines"},
 	{0, "label", "KEY=VALUE", OPTION_LIST, FIELD(labels),

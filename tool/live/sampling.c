@@ -21,13 +21,14 @@ const struct option_spec sampling_option_specs[] = {
 	 "samples a second (default 4000), or max"},
 	{'c', "count", "N", OPTION_NUMBER, FIELD(period), "a sample for every N events instead"},
 	{0, "call-graph", "auto|fp|dwarf|none", OPTION_TEXT, FIELD(call_graph),
-	 "how to get stacks (default auto); auto,SIZE and dwarf,SIZE copy SIZE bytes"},
+	 "how to get stacks (default auto); auto,SIZE and dwarf,SIZE copy SIZE bytes of stack"},
 	{'g', "call-graphs", NULL, OPTION_FLAG, FIELD(call_graph_flag), NULL},
 	{0},
 };
 
 const struct option_spec ring_option_specs[] = {
-	{'m', "mmap-pages", "SIZE", OPTION_TEXT, 0, "each ring, in pages or as a size such as 8M"},
+	{'m', "mmap-pages", "SIZE", OPTION_TEXT, 0,
+	 "each ring buffer, in pages or as a size such as 8M"},
 	{0},
 };
 

@@ -11,7 +11,7 @@
 #include "tool/base/text.h"
 #include "tool/live/wall_events.h"
 
-/* What one switch costs its thread, roughly; docs/waiting.md has the measurements. */
+/* What one switch costs its thread, roughly; docs/performance.md has the measurements. */
 #define BARE_COST_NS 3000
 #define THINNED_COST_NS 5000
 #define STACK_COST_NS 10000
