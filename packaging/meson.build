@@ -13,7 +13,7 @@ import('pkgconfig').generate(
 share = get_option('datadir')
 install_data('perch.bash', rename: 'perch', install_dir: share / 'bash-completion/completions')
 install_data('_perch', install_dir: share / 'zsh' / (get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'))
-install_subdir('../docs', strip_directory: true, install_dir: share / 'doc/perch')
+install_subdir('../docs', install_dir: share / 'doc/perch')
 install_subdir('../examples', exclude_files: ['meson.build'], install_dir: share / 'doc/perch')
 install_data('../README.md', '../LICENSE', install_dir: share / 'doc/perch')
 

@@ -19,6 +19,11 @@ NOBODY = 65534
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
+_unshared = subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"], capture_output=True)
+needs_namespaces = pytest.mark.skipif(
+    _unshared.returncode != 0, reason="needs the privilege to make mount and pid namespaces"
+)
+
 
 @contextlib.contextmanager
 def shared_directory():

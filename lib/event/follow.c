@@ -42,7 +42,8 @@ static void handle(struct follower *follower, struct tracer_message message)
 		arrive(follower, message.tid);
 		tracer_send(follower->socket, TRACER_RESUME, message.tid);
 	} else if (message.word == TRACER_EXITING) {
-		follower->hooks.exiting(message.tid, follower->hooks.context);
+		if (follower->hooks.exiting)
+			follower->hooks.exiting(message.tid, follower->hooks.context);
 		tracer_send(follower->socket, TRACER_RESUME, message.tid);
 	} else if (map_remove(&follower->tasks, (uint64_t)message.tid)) {
 		follower->hooks.left(message.tid, follower->hooks.context);

@@ -211,7 +211,7 @@ bool space_insert(struct space **space, const struct mapping *mapping)
 	if (!make_private(space))
 		return false;
 	patch.count = 0;
-	if (is_empty(*space)) {
+	if (!(*space)->chunks.count) {
 		patch.mappings[patch.count++] = *mapping;
 		return apply(*space, 0, 0, &patch);
 	}

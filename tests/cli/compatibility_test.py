@@ -33,12 +33,11 @@ def read(command, path, *options):
 def answers(path):
     """Only what the file holds, so that a better analysis changes none of it."""
     info = perch_json("info", "-i", path)
-    # An unfinished file has no lines: any that show would come from this machine's debug files.
-    finished = info["complete"]
-    samples = read("script", path, *["--inline"] * finished)
+    samples = read("script", path)
     values = json.dumps([[sample.get(name) for name in SAMPLE_FIELDS] for sample in samples])
-    (by_line,) = read("report", path, "--sort", "line", "--view", "cpu")
-    rows = [row for row in by_line["rows"] if finished and row["line"] and row["self"]]
+    (by_line,) = read("report", path, "--sort", "module,line", "--view", "cpu")
+    # The C library's lines are not stored: any that show come from this machine's debug files.
+    rows = [r for r in by_line["rows"] if r["line"] and r["self"] and ".so" not in r["module"]]
     return {
         **{name: info[name] for name in FACTS},
         "notes": [note["key"] for note in info["notes"]],
@@ -66,9 +65,10 @@ def test_it_gives_the_stored_answers(version, kind):
 @each_version
 @pytest.mark.parametrize("kind", ["plain", "compressed", "pipe"])
 def test_it_has_lines_and_inlined_frames(version, kind):
-    found = answers(STORE / version / f"{kind}.data")
-    assert any(stack.endswith("main;hidden;middle;innermost") for stack in found["stacks"])
-    assert found["lines"]["named.c:19"] > 0
+    path = STORE / version / f"{kind}.data"
+    stacks = [sample["stack"] for sample in read("script", path, "--inline")]
+    assert any(stack[-4:] == ["main", "hidden", "middle", "innermost"] for stack in stacks)
+    assert answers(path)["lines"]["named.c:19"] > 0
 
 
 @each_version

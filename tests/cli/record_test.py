@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import PERCH, needs_root, perch, perch_json, program, run, started
+from support import PERCH, needs_namespaces, needs_root, perch, perch_json, program, run, started
 
 SPIN = ["sh", "-c", "i=0; while [ $i -lt 60000 ]; do i=$((i+1)); done"]
 TRACEPOINT = "sched:sched_process_fork"
@@ -228,14 +228,12 @@ def test_a_size_limit_leaves_a_readable_file(churn):
     assert_perf_agrees()
 
 
-@needs_root
+@needs_namespaces
 def test_a_full_disk_leaves_a_readable_file(churn):
     os.mkdir("small")
     script = f"""mount -t tmpfs -o size=100k none small || exit 99
         {PERCH} record -o small/out -p {churn}; status=$?; cp small/out perf.data; exit $status"""
     done = run("unshare", "-m", "sh", "-c", script, check=False)
-    if done.returncode == 99 or "unshare:" in done.stderr:
-        pytest.skip("needs the privilege to mount")
     assert done.returncode == 1 and "the disk is full" in done.stderr
     assert "work" in symbols()
     assert_perf_agrees()

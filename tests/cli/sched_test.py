@@ -8,7 +8,7 @@ import random
 
 import perfdata
 import pytest
-from support import needs_root, perch, perch_json, program, run
+from support import needs_namespaces, needs_root, perch, perch_json, program, run
 from waiting import either_user, folded, note_keys
 
 STATES = "run_ns", "runqueue_ns", "blocked_ns"
@@ -70,7 +70,7 @@ def test_perfs_switch_records():
     assert "stints" not in result and "sched-evidence" in note_keys(result)
 
 
-@needs_root
+@needs_namespaces
 @pytest.mark.parametrize("event", ["sched:sched_switch", "context-switches"])
 def test_departures_alone_leave_times_unknown(event):
     perf_record("-e", event, "-c", "1", "--", "sleep", "0.1", prefix=["unshare", "-m"])
@@ -85,7 +85,7 @@ def test_history_says_why_and_who():
     stints = perch_json("sched")["stints"]
     reasons = [(stint["left"], stint["syscall"]) for stint in stints]
     asleep = reasons.index(("blocked", "clock_nanosleep"))
-    woken = next(stint for stint in stints[asleep + 1:] if stint["comm"] == "sleep")
+    woken = next(stint for stint in stints[asleep + 1 :] if stint["comm"] == "sleep")
     assert woken["waker"] == "interrupt"
     assert woken["away_ns"] - woken["delay_ns"] > 25 * 10**6
     assert "sleep" in {stint["waker_comm"] for stint in stints}
@@ -112,11 +112,17 @@ class Machine:
         self.file = file = SwitchRecording() if source == "switch records" else perfdata.Recording()
         file.features[4] = file.text("6.1.0")
         if source == "tracepoints":
-            self.switch_event = file.tracepoint("sched:sched_switch", [
-                ("char prev_comm[16]", 8, 16, 0), ("pid_t prev_pid", 24, 4, 1),
-                ("long prev_state", 32, 8, 1), ("char next_comm[16]", 40, 16, 0),
-                ("pid_t next_pid", 56, 4, 1),
-            ], '""')
+            self.switch_event = file.tracepoint(
+                "sched:sched_switch",
+                [
+                    ("char prev_comm[16]", 8, 16, 0),
+                    ("pid_t prev_pid", 24, 4, 1),
+                    ("long prev_state", 32, 8, 1),
+                    ("char next_comm[16]", 40, 16, 0),
+                    ("pid_t next_pid", 56, 4, 1),
+                ],
+                '""',
+            )
             self.wake_event = file.tracepoint(
                 "sched:sched_waking", [("char comm[16]", 8, 16, 0), ("pid_t pid", 24, 4, 1)], '""'
             )
@@ -139,8 +145,19 @@ class Machine:
         if self.deaf[cpu]:
             pass
         elif self.source == "tracepoints":
-            raw = file.pack("HBBi16siiq16si", 300, 0, 0, tid, self.comm(tid), tid, 0, state,
-                            self.comm(following), following)
+            raw = file.pack(
+                "HBBi16siiq16si",
+                300,
+                0,
+                0,
+                tid,
+                self.comm(tid),
+                tid,
+                0,
+                state,
+                self.comm(following),
+                following,
+            )
             file.sample(pid=tid, event=self.switch_event, raw=raw, period=1, **where)
         elif self.source == "context-switches":
             file.sample(pid=tid, period=1, **where)
@@ -160,8 +177,14 @@ class Machine:
     def wake(self, cpu, tid):
         if self.source == "tracepoints" and not self.deaf[cpu]:
             raw = self.file.pack("HBBi16si", 301, 0, 0, self.running[cpu], self.comm(tid), tid)
-            self.file.sample(pid=self.running[cpu], event=self.wake_event, raw=raw, period=1,
-                             time=self.now, cpu=cpu)
+            self.file.sample(
+                pid=self.running[cpu],
+                event=self.wake_event,
+                raw=raw,
+                period=1,
+                time=self.now,
+                cpu=cpu,
+            )
         self.states[tid] = "runqueue_ns"
         self.truth[tid]["woken"] = 1
 
@@ -248,7 +271,7 @@ def test_a_sampled_wait_stands_only_for_waits_of_its_length():
         depth, length = (1, 10_000) if switch % 20 else (2, 3_000_000)
         file.switch(False, pid=1, time=now)
         if switch % 17 == 1:
-            chain = [2**64 - 512, 0x1000, 0x2000][:1 + depth]  # after the mark of user frames
+            chain = [2**64 - 512, 0x1000, 0x2000][: 1 + depth]  # after the mark of user frames
             file.sample(time=now + 1, period=17, callchain=chain)
         file.switch(True, pid=1, time=now + 2)
         now += 2 + length

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from perfdata import Recording, varied
-from support import needs_root, perch, perch_json, program, run
+from support import needs_namespaces, perch, perch_json, program, run
 
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-o", "perf.data"]
 
@@ -19,8 +19,16 @@ def comparable(text):
     return re.sub(r"(?m)^(.*[0-9a-f]) \S+ \((?!.*/writers\)$)(.*)\)$", r"\1 (\2)", text)
 
 
-@pytest.mark.parametrize("fields", [[], ["-F", "+pid,+misc", "--ns"], ["-F", "comm,tid,time,ip"],
-                                    ["-F", "-period,-tid", "--show-task-events"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        [],
+        ["-F", "+pid,+misc", "--ns"],
+        ["-F", "comm,tid,time,ip"],
+        ["-F", "-period,-tid", "--show-task-events"],
+    ],
+    ids=" ".join,
+)
 def test_text_is_that_of_perf(fields):
     run(*RECORD, "-e", "page-faults:u", "-c", "1", "--sample-cpu", "--", program("writers.c"))
     ours, theirs = perch("script", *fields).stdout, run("perf", "script", *fields).stdout
@@ -28,14 +36,23 @@ def test_text_is_that_of_perf(fields):
 
 
 def test_stacks_are_those_of_perf():
-    run(*RECORD, "-e", "page-faults:u", "-c", "1", "-g", "--user-callchains", "--",
-        program("writers.c", "-O1", "-fno-omit-frame-pointer"))
+    run(
+        *RECORD,
+        "-e",
+        "page-faults:u",
+        "-c",
+        "1",
+        "-g",
+        "--user-callchains",
+        "--",
+        program("writers.c", "-O1", "-fno-omit-frame-pointer")
+    )
     ours, theirs = perch("script").stdout, run("perf", "script").stdout
     for pattern in (r"(?m)^\S.*", r"(?m)^\t.* _start\+0x0 .*"):
         assert re.findall(pattern, ours) == re.findall(pattern, theirs) != []
 
 
-@needs_root
+@needs_namespaces
 def test_tracepoints_are_printed_as_by_perf():
     events = "sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_enter,kmem:kmalloc"
     run("unshare", "-m", *RECORD, "-e", events, "--", "sleep", "0.01")
@@ -66,10 +83,16 @@ def test_choosing_fields():
     assert typo.returncode == 2 and "did you mean 'period'" in typo.stderr
 
 
-@pytest.mark.parametrize("option, tids", [
-    ("--comms=ch*", [8]), ("--pid=7", [9, 7]), ("--cpu=1", [8]), ("--modules=library", [8]),
-    ("--time=15ns,25ns", [8]),
-])
+@pytest.mark.parametrize(
+    "option, tids",
+    [
+        ("--comms=ch*", [8]),
+        ("--pid=7", [9, 7]),
+        ("--cpu=1", [8]),
+        ("--modules=library", [8]),
+        ("--time=15ns,25ns", [8]),
+    ],
+)
 def test_filters(option, tids):
     varied().write()
     assert [int(line) for line in lines("-F", "tid", option)] == tids
@@ -79,7 +102,11 @@ def test_other_records_on_request():
     varied().write()
     done = perch("script", "--show-switch-events", "--show-lost-events", "--show-mmap-events")
     assert re.findall(r"PERF_RECORD_(\w+ \S+)", done.stdout) == [
-        "MMAP2 7/7:", "MMAP2 8/8:", "SWITCH OUT", "LOST lost"]
+        "MMAP2 7/7:",
+        "MMAP2 8/8:",
+        "SWITCH OUT",
+        "LOST lost",
+    ]
 
 
 def test_info():
@@ -87,7 +114,10 @@ def test_info():
     info, text = perch_json("info"), perch("info").stdout
     assert (info["samples"], info["lost"], info["exact_ip"], info["complete"]) == (3, 4, 1, True)
     assert [(event["name"], event["samples"]) for event in info["events"]] == [
-        ("cycles:pp", 1), ("everything", 1), ("demo:step", 1)]
+        ("cycles:pp", 1),
+        ("everything", 1),
+        ("demo:step", 1),
+    ]
     assert {"type": 9, "name": "SAMPLE", "count": 3} in info["records"]
     for part in ("builder", "3: 1 kernel, 2 user", "may have skid", "4 records were lost", "MMAP2"):
         assert part in text

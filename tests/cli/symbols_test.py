@@ -12,7 +12,17 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import PERCH, PROGRAMS, needs_root, perch, perch_json, program, run, started
+from support import (
+    PERCH,
+    PROGRAMS,
+    needs_namespaces,
+    needs_root,
+    perch,
+    perch_json,
+    program,
+    run,
+    started,
+)
 
 LOAD_ADDRESS = 0x7F0000000000
 NO_BUILD_ID = "-Wl,--build-id=none"
@@ -42,8 +52,18 @@ def folded(*options):
 
 
 def perf_record(*command, cache=False, event="cpu-clock:u"):
-    run("perf", "record", "--no-bpf-event", *([] if cache else ["-N"]), "-o", "perf.data",
-        "-e", event, "--", *command)
+    run(
+        "perf",
+        "record",
+        "--no-bpf-event",
+        *([] if cache else ["-N"]),
+        "-o",
+        "perf.data",
+        "-e",
+        event,
+        "--",
+        *command,
+    )
 
 
 def build_id(binary):
@@ -66,8 +86,13 @@ def names_at(binary, offsets, reader=perch):
     attr = struct.pack("=IIQQQ", 1, 64, 0, 1, 3).ljust(64, b"\0")
     mmap = struct.pack("=iiQQQ", 1, 1, LOAD_ADDRESS, 1 << 30, 0) + os.fsencode(binary) + b"\0"
     samples = [record(9, struct.pack("=Qii", LOAD_ADDRESS + at, 1, 1)) for at in offsets]
-    Path("made.data").write_bytes(b"PERFILE2" + struct.pack("=Q", 16) + record(64, attr + bytes(8))
-                                  + record(1, mmap) + b"".join(samples))
+    Path("made.data").write_bytes(
+        b"PERFILE2"
+        + struct.pack("=Q", 16)
+        + record(64, attr + bytes(8))
+        + record(1, mmap)
+        + b"".join(samples)
+    )
     lines = reader("script", "-i", "made.data", "-F", "ip,sym").stdout.splitlines()
     assert len(lines) == len(offsets)
     return [line.split(None, 1)[1] for line in lines]
@@ -75,13 +100,17 @@ def names_at(binary, offsets, reader=perch):
 
 def labels(binary, objdump="objdump"):
     """The file offset of each function and PLT entry, by its name in a disassembly."""
-    found = re.findall(r"^\w+ <(.*)> \(File Offset: (\w+)\):", run(objdump, "-dF", binary).stdout,
-                       re.M)
+    found = re.findall(
+        r"^\w+ <(.*)> \(File Offset: (\w+)\):", run(objdump, "-dF", binary).stdout, re.M
+    )
     return {name.replace("$plt", "@plt"): int(offset, 16) for name, offset in found}
 
 
-LINKERS = [(f"-fuse-ld={linker}", pie) for linker in ("bfd", "gold", "lld", "mold")
-           for pie in ("-pie", "-no-pie")]
+LINKERS = [
+    (f"-fuse-ld={linker}", pie)
+    for linker in ("bfd", "gold", "lld", "mold")
+    for pie in ("-pie", "-no-pie")
+]
 IBT = [("-fcf-protection", "-Wl,-z,ibtplt")] if platform.machine() == "x86_64" else []
 
 
@@ -93,11 +122,14 @@ def test_functions_and_plt_entries_of_every_linker(flags):
     assert names_at(binary, [offsets[name] + 4 for name in wanted]) == wanted
 
 
-@pytest.mark.parametrize("compiler, objdump", [
-    (["cc", "-m32"], "objdump"),
-    (["aarch64-linux-gnu-gcc"], "aarch64-linux-gnu-objdump"),
-    (["aarch64-linux-gnu-gcc", "-mbranch-protection=bti"], "aarch64-linux-gnu-objdump"),
-][platform.machine() != "x86_64":])
+@pytest.mark.parametrize(
+    "compiler, objdump",
+    [
+        (["cc", "-m32"], "objdump"),
+        (["aarch64-linux-gnu-gcc"], "aarch64-linux-gnu-objdump"),
+        (["aarch64-linux-gnu-gcc", "-mbranch-protection=bti"], "aarch64-linux-gnu-objdump"),
+    ][platform.machine() != "x86_64" :],
+)
 def test_foreign_binaries(compiler, objdump):
     Path("f.c").write_text("int a(int), b(int); int f(int x) { return a(x) + b(x); }")
     run(*compiler, "-O2", "-shared", "-fPIC", "-nostdlib", "f.c", "-o", "f.so")
@@ -131,7 +163,10 @@ def test_stripped_code_is_grouped_and_not_given_to_its_neighbour():
     run("strip", binary)
     hidden = offsets["hidden"]
     assert names_at(binary, [offsets["exported"] + 4, hidden, hidden + 9]) == [
-        "exported", f"named+{hidden:#x}", f"named+{hidden:#x}"]
+        "exported",
+        f"named+{hidden:#x}",
+        f"named+{hidden:#x}",
+    ]
 
 
 def test_a_stripped_go_program():
@@ -155,7 +190,7 @@ def test_damaged_binaries_and_fifos_do_no_harm():
     binary = copy()
     offsets, whole = list(labels(binary).values()), binary.read_bytes()
     for step in range(23, 400, 29):
-        damaged = bytearray(whole[:len(whole) - step % 3 * 700])
+        damaged = bytearray(whole[: len(whole) - step % 3 * 700])
         damaged[64::step] = bytes([step % 256]) * len(damaged[64::step])
         binary.write_bytes(damaged)
         names_at(binary, offsets)
@@ -164,8 +199,11 @@ def test_damaged_binaries_and_fifos_do_no_harm():
     assert names_at(Path("fifo").resolve(), [0]) == ["[unknown]"]
 
 
-@pytest.mark.parametrize("compiler", [["cc", "-gdwarf-4"], ["cc", "-gsplit-dwarf"], ["clang"],
-                                      ["cc", "-flto"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "compiler",
+    [["cc", "-gdwarf-4"], ["cc", "-gsplit-dwarf"], ["clang"], ["cc", "-flto"]],
+    ids=" ".join,
+)
 def test_lines_and_inlining_outlast_the_binary(compiler):
     run(*compiler, "-O2", "-g", PROGRAMS / "named.c", "-o", "named")
     perch("record", "./named")
@@ -284,7 +322,7 @@ def test_a_perf_map_that_is_written_last():
     assert "generated loop_[j]" in folded()
 
 
-@needs_root
+@needs_namespaces
 def test_a_process_in_other_namespaces():
     """Its binary and its perf map are on a /tmp that ends with it."""
     script = "mount -t tmpfs none /tmp; cat >/tmp/inside; chmod +x /tmp/inside; /tmp/inside"
@@ -299,7 +337,7 @@ def test_nodes_jitdump():
     before = folded()
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
-    assert re.search(r"JS:\S+ \S*jit\.js\S*_\[j\]", before)
+    assert re.search(r"(JS|LazyCompile):\S+ \S*jit\.js\S*_\[j\]", before)
     assert folded() == before
 
 
@@ -319,7 +357,7 @@ def test_a_few_samples_keep_their_lines():
     assert perch_json("report", "--sort", "line", "--module", "named")["rows"] == before
 
 
-@needs_root
+@needs_namespaces
 def test_a_debug_package_that_was_left_out_is_named_where_it_is_missing():
     binary = copy()
     debug, identity = split_debug_data(binary), build_id(binary)
@@ -349,8 +387,10 @@ def test_libraries_that_share_an_address_in_turn():
     places = perch("record", program("plugins.c"), "./one.so", "./two.so").stdout.split()
     assert places[0] == places[1]
     rows = {(row["module"], row["symbol"]) for row in perch_json("report")["rows"]}
-    assert {row for row in rows if row[1].startswith("in_")} == {("one.so", "in_one"),
-                                                                 ("two.so", "in_two")}
+    assert {row for row in rows if row[1].startswith("in_")} == {
+        ("one.so", "in_one"),
+        ("two.so", "in_two"),
+    }
 
 
 def test_a_large_binary_that_is_overwritten_in_place():
@@ -363,8 +403,11 @@ def test_a_large_binary_that_is_overwritten_in_place():
 
 def test_linked_addresses_outlast_the_binary():
     def addresses():
-        return [row["address"] for row in perch_json("annotate", "hidden")["instructions"]
-                if row["self"]]
+        return [
+            row["address"]
+            for row in perch_json("annotate", "hidden")["instructions"]
+            if row["self"]
+        ]
 
     binary = copy("named.c", "-no-pie")
     perch("record", binary)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
-from support import PERCH, needs_root, perch, perch_json, program, run
+from support import PERCH, needs_namespaces, needs_root, perch, perch_json, program, run
 from waiting import dozing, either_user, folded, note_keys, record_wall, time_in
 
 MS = 10**6
@@ -90,10 +90,8 @@ def test_nothing_of_an_outside_waker_is_stored():
     assert time_in(stacks, "main", "doze", "schedule_[k]") > time_in(stacks, "dozer") / 2
 
 
-@needs_root
+@needs_namespaces
 def test_wakeups_are_matched_in_a_pid_namespace():
-    if run("unshare", "-pf", "--mount-proc", "true", check=False).returncode:
-        pytest.skip("needs pid namespaces")
     run("unshare", "-pf", "--mount-proc", PERCH, "record", "--wall", "--", program("rally.c"), 50)
     stints = perch_json("sched")["stints"]
     tids = {stint["tid"] for stint in stints}

@@ -31,7 +31,8 @@ fn hold_all(counter: &Mutex<u64>, start: &Barrier) {
     drop(guards);
     *READY.lock().unwrap() = true;
     WAKEUP.notify_all();
-    std::hint::black_box(counter);
+    // Keeps this frame on the stack: no tail call.
+    unsafe { std::ptr::read_volatile(&counter) };
 }
 
 fn main() {

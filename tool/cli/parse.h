@@ -12,8 +12,8 @@
 /* Parses the words, dying if they are bad, and runs the command. Returns its status. */
 int run_command(const struct command *command, char **words);
 
-/* The option that a word such as "-F" or "--freq" names, or NULL. `group` may be NULL. */
+/* The option that a word such as "-F" or "--freq" names, or NULL. `found` may be NULL. */
 const struct option_spec *find_option(const struct command *command, const char *word,
-				      const struct option_group **group);
+				      const struct option_group **found);
 
 #endif

@@ -200,7 +200,7 @@ struct stack profile_user_stack(const struct profile *profile, uint32_t id);
 uint32_t profile_mend_stack(struct profile *profile, uint32_t cut_id, uint32_t whole_id);
 
 /* The functions of a stack, inlined ones too, outermost first. Replaces the list's contents. */
-void profile_stack_functions(const struct profile *profile, uint32_t stack, id_list *functions);
+void profile_stack_functions(const struct profile *profile, uint32_t id, id_list *functions);
 
 /* Equal for functions that a reader takes for one, though their modules differ in path or build. */
 struct function_identity {
