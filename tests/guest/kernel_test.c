@@ -1,8 +1,14 @@
-/* The library on a kernel that has function events. For the x86-64 guests. */
+/* The library on a kernel that has function events. */
 #include <sched.h>
 #include <unistd.h>
 
 #include "tests/lib/harness.h"
+
+#ifdef __aarch64__
+#define SYSCALL(name) "__arm64_sys_" name
+#else
+#define SYSCALL(name) "__x64_sys_" name
+#endif
 
 struct calls {
 	const char *function;
@@ -74,7 +80,7 @@ static void finish(struct listener listener)
 
 TEST(function_events_get_only_their_own_calls)
 {
-	struct calls first = {"__x64_sys_getpgid"}, second = {"__x64_sys_getsid"};
+	struct calls first = {SYSCALL("getpgid")}, second = {SYSCALL("getsid")};
 	struct listener listener = listen_on("0");
 
 	add_function(listener.capture, &first);
@@ -87,9 +93,14 @@ TEST(function_events_get_only_their_own_calls)
 	assert_int_equal(first.without_caller + second.without_caller, 0);
 }
 
+/*
+ * Between an event's opening and its filter, the kernel traces every function. An x86 guest with
+ * two CPUs runs in real time, and can then take longer over a timer tick than a tick lasts.
+ */
+#ifdef __aarch64__
 TEST(function_events_on_two_cpus_get_only_their_own_calls)
 {
-	struct calls here = {"__x64_sys_getpgid"}, there = here;
+	struct calls here = {SYSCALL("getpgid")}, there = here;
 	struct listener zero = listen_on("0"), one = listen_on("1");
 
 	add_function(zero.capture, &here);
@@ -103,3 +114,4 @@ TEST(function_events_on_two_cpus_get_only_their_own_calls)
 	assert_int_equal(here.count, 100);
 	assert_int_equal(there.count, 7);
 }
+#endif

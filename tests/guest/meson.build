@@ -1,5 +1,4 @@
 # What runs in a guest. scripts/test-guest builds the target `guest`, for each architecture.
-guest_test = host_machine.cpu_family() == 'aarch64' ? 'pmu_test' : 'kernel_test'
 guest_programs = [perch]
 
 foreach name : ['pmu_test', 'kernel_test']
@@ -11,7 +10,7 @@ foreach name : ['pmu_test', 'kernel_test']
     dependencies: lib_dependencies + [cmocka, libm],
     build_by_default: false,
   )
-  if name == guest_test
+  if name == 'kernel_test' or host_machine.cpu_family() == 'aarch64'
     guest_programs += program
   endif
 endforeach
