@@ -5,6 +5,7 @@ Recordings are made once, and kept in BUILD_DIRECTORY/bench/work.
 """
 
 import collections
+import importlib
 import json
 import os
 import re
@@ -25,6 +26,7 @@ COMPILE: Command = ["g++", "-O2", "-c", PROGRAMS / "templates.cpp", "-o", "/dev/
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N"]
 # perf mounts tracefs where it is missing; this keeps that to itself.
 PRIVATE_MOUNTS = ["unshare", "--mount"]
+NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
 verdicts = Verdicts()
 
@@ -222,38 +224,55 @@ def record() -> None:
     os.remove("theirs.data")
 
 
-def wall() -> None:
-    rounds, results = 50_000, collections.defaultdict(list)
-    switch_stacks = [
-        "-e",
-        "sched:sched_switch",
-        "--call-graph",
-        "dwarf",
-        "-m",
-        "32M",
-        "-o",
-        "theirs.data",
-    ]
+def microseconds_each(*command: str | Path) -> float:
+    return float(re.findall(r"([\d.]+) usecs/op", output_of(*command))[0])
+
+
+def ping_pong_under_recorders(placement: str, prefix: Command) -> None:
+    ours: Command = [PERCH, "record", "--wall", "-o", "ours.data"]
+    switch_stacks = "-e sched:sched_switch --call-graph dwarf -m 32M -o theirs.data".split()
     recorders: dict[str, Command] = {
         "not recorded": [],
-        "perch record --wall": [PERCH, "record", "--wall", "-o", "ours.data", "--"],
+        "perch record --wall, with no privilege": [*NO_CAPABILITIES, *ours],
+        "perch record --wall --every-switch": [*ours, "--every-switch"],
+        "perch record --wall": ours,
         "perf record, DWARF stacks at each switch": [*PRIVATE_MOUNTS, *PERF_RECORD, *switch_stacks],
     }
-    lost = 0
-    for _ in range(5):
+    results, lost = collections.defaultdict(list), 0
+    for _ in range(3):
         for name, recorder in recorders.items():
-            text = output_of(*recorder, *ping_pong(rounds))
-            results[name].append(float(re.findall(r"([\d.]+) usecs/op", text)[0]))
+            results[name].append(microseconds_each(*recorder, *prefix, *ping_pong(30_000)))
         lost += perch_json("info", "-i", "ours.data")["lost"]
         os.remove("theirs.data")
-    print(f"\nA pipe ping-pong of {rounds:,} rounds, in microseconds a round")
-    _, ours, theirs = medians = [statistics.median(times) for times in results.values()]
+    print(f"\nA pipe ping-pong {placement}, in microseconds a round of two switches")
+    medians = [statistics.median(times) for times in results.values()]
     for name, median in zip(results, medians):
         print(f"  {name:44}{median:9.2f}")
+    job = f"record --wall {placement}"
     verdicts.at_least(
-        "record --wall: the target's time under perf over that under ours", theirs / ours, 1
+        f"{job}: the target's time under perf over ours", medians[-1] / medians[-2], 1
     )
-    verdicts.at_most("record --wall: records lost", lost, 0)
+    verdicts.at_most(f"{job}: records lost", lost, 0)
+
+
+def wall() -> None:
+    ping_pong_under_recorders("on any CPU", [])
+    ping_pong_under_recorders("on one CPU", ["taskset", "-c", "0"])
+
+
+def trace() -> None:
+    calls = "perf bench syscall basic -l 20000".split()
+    traced = microseconds_each(PERCH, "trace", "libc.so.6:getppid", "--", *calls)
+    print(f"\nperch trace adds {traced - microseconds_each(*calls):.1f} microseconds to a call")
+
+
+def page() -> None:
+    output_of(PERCH, "report", "-i", frame_pointer_recording(), "-o", "page.html")
+    sys.path.append(str(ROOT / "tests"))
+    with importlib.import_module("browser").chromium() as browser:
+        seconds = statistics.median(browser.open("page.html") for _ in range(3)) / 1000
+    print(f"\nThe page of the frame-pointer recording: {os.path.getsize('page.html') / 1e6:.0f} MB")
+    verdicts.at_most("seconds for that page to open", seconds, 2)
 
 
 def counters() -> None:
@@ -298,6 +317,8 @@ JOBS: list[Callable[[], None]] = [
     startup,
     record,
     wall,
+    trace,
+    page,
     counters,
     scaling,
 ]
@@ -315,8 +336,8 @@ def main() -> int:
     if not shutil.which("samply"):
         print("samply is not on PATH, so its targets are left out.")
     for job in JOBS:
-        if job in (sched, wall) and os.geteuid() != 0:
-            print(f"\nLeft out: {job.__name__}, which needs root for tracepoints.")
+        if job in (sched, wall, trace) and os.geteuid() != 0:
+            print(f"\nLeft out: {job.__name__}, which needs root.")
         elif job.__name__ in (sys.argv[2:] or names):
             job()
     print("", *verdicts.lines, sep="\n")

@@ -146,6 +146,13 @@ class Browser:
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
 
+def has_sandbox():
+    """Or needs none, as root. An ordinary user's Chromium does not start without one."""
+    if os.geteuid() == 0 or Path("/usr/lib/chromium/chrome-sandbox").exists():
+        return True
+    return subprocess.run(["unshare", "--user", "true"], capture_output=True).returncode == 0
+
+
 @contextlib.contextmanager
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")

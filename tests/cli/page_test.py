@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
-from browser import SHIFT, chromium
+from browser import SHIFT, chromium, has_sandbox
 from support import needs_root, perch, perch_json, program
 
 FRAME_HEIGHT = 19
@@ -22,6 +22,8 @@ HOSTILE = ["</script><img src=x>", "=1+1", "<!--<script>", "__proto__", "\"'`${1
 
 @pytest.fixture(scope="module")
 def tab():
+    if not has_sandbox():
+        pytest.skip("needs user namespaces or chromium-sandbox, for the browser's sandbox")
     with chromium() as browser:
         yield browser
 
