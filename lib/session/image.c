@@ -22,15 +22,14 @@ bool images_init(struct images *images)
 	for (size_t mode = 0; mode < COUNT_OF(images->others); mode++)
 		images->others[mode] =
 			(struct image){.mode = mode, .version = ++images->last_version};
-	images->cache = calloc((size_t)1 << LOCATION_CACHE_BITS, sizeof(*images->cache));
-	return images->cache;
+	return location_cache_fit(&images->cache);
 }
 
 void images_free(struct images *images)
 {
 	for (size_t mode = 0; mode < COUNT_OF(images->others); mode++)
 		space_release(images->others[mode].space);
-	free(images->cache);
+	free(images->cache.places);
 	map_free(&images->jit_generations);
 	interner_free(&images->backing_keys);
 	array_free(&images->backings);

@@ -10,8 +10,6 @@
 #include "common/map.h"
 #include "lib/session/space.h"
 
-#define LOCATION_CACHE_BITS 14
-
 /* What is mapped, wherever that is. */
 struct backing {
 	const struct perch_module *module; /* NULL for memory that is no binary */
@@ -37,10 +35,16 @@ struct cached_location {
 	const struct unwind_rule *rule; /* NULL until the unwinder comes by */
 };
 
+struct location_cache {
+	struct cached_location *places;
+	unsigned bits;
+	size_t crowding; /* rises with each eviction, and falls with each stack */
+};
+
 struct images {
 	struct image others[PERCH_MODE_GUEST_USER + 1]; /* by mode, for all but user addresses */
 	uint64_t last_version;
-	struct cached_location *cache;
+	struct location_cache cache;
 	struct map jit_generations; /* by pid */
 	struct interner backing_keys;
 	ARRAY(const struct backing *) backings; /* by the id of the key */
@@ -69,8 +73,12 @@ struct locator {
 	struct perch_process *process;
 	struct image *image;
 	uint64_t version;
-	struct cached_location *cache;
+	struct cached_location *places;
+	unsigned shift;
 };
+
+/* Before each stack: makes the cache, or a larger one if it is crowded. Ends every locator. */
+bool location_cache_fit(struct location_cache *cache);
 
 struct locator locator_for(struct perch_process *process, enum perch_mode mode);
 
@@ -82,7 +90,7 @@ static inline struct cached_location *cache_place(const struct locator *locator,
 {
 	uint64_t hash = (address + (locator->version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
 
-	return &locator->cache[hash >> (64 - LOCATION_CACHE_BITS)];
+	return &locator->places[hash >> locator->shift];
 }
 
 static inline bool cache_holds(const struct cached_location *cached, const struct locator *locator,

@@ -6,6 +6,29 @@
 /* A binary has only a few mappings, so its code is never many away from its data. */
 #define MAX_MAPPINGS_TO_CODE 8
 
+#define LEAST_CACHE_BITS 14
+#define MOST_CACHE_BITS 18
+#define CACHE_LINE_SIZE 64
+
+bool location_cache_fit(struct location_cache *cache)
+{
+	unsigned bits = cache->places ? cache->bits + 2 : LEAST_CACHE_BITS;
+	size_t size = sizeof(*cache->places) << bits;
+	struct cached_location *places;
+
+	/* A larger one is slower to reach, so it pays only above an eviction for each stack. */
+	cache->crowding -= cache->crowding > 0;
+	if (LIKELY(cache->places && (cache->crowding >> bits == 0 || bits > MOST_CACHE_BITS)))
+		return true;
+	cache->crowding = 0;
+	places = aligned_alloc(CACHE_LINE_SIZE, size);
+	if (!places)
+		return cache->places;
+	free(cache->places);
+	*cache = (struct location_cache){memset(places, 0, size), bits};
+	return true;
+}
+
 struct locator locator_for(struct perch_process *process, enum perch_mode mode)
 {
 	struct images *images = &process->session->images;
@@ -14,7 +37,7 @@ struct locator locator_for(struct perch_process *process, enum perch_mode mode)
 	if (mode != PERCH_MODE_USER)
 		image = &images->others[mode < COUNT_OF(images->others) ? mode
 									: PERCH_MODE_UNKNOWN];
-	return (struct locator){process, image, image->version, images->cache};
+	return (struct locator){process, image, image->version, images->cache.places, 64 - images->cache.bits};
 }
 
 static const struct mapping *find_mapping(const struct image *image, uint64_t address)
@@ -65,9 +88,14 @@ const struct perch_location *locate_uncached(const struct locator *locator, uint
 
 		location = unmapped ? perch_module_locate(unmapped, address) : NULL;
 	}
-	if (location && lasting)
-		*cache_place(locator, address) =
-			(struct cached_location){address, locator->version, location};
+	if (location && lasting) {
+		struct cached_location *place = cache_place(locator, address);
+
+		/* What a changed image left behind says nothing about the cache's size. */
+		if (place->version == locator->version)
+			locator->process->session->images.cache.crowding++;
+		*place = (struct cached_location){address, locator->version, location};
+	}
 	return location;
 }
 

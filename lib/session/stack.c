@@ -297,6 +297,7 @@ const struct perch_stack *perch_session_stack(struct perch_session *session)
 	*stack = (struct perch_stack){.end = PERCH_STACK_NOT_RECORDED};
 	if (builder.record->kind != PERCH_RECORD_SAMPLE)
 		return stack;
+	location_cache_fit(&session->images.cache);
 	stack->end = build(&builder, settled);
 	if (builder.failed)
 		stack->end = PERCH_STACK_TOO_DEEP;
