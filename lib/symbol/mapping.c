@@ -86,6 +86,17 @@ static struct file_module *also_known_as(struct file_module *file, const char *k
 		       : NULL;
 }
 
+/* Its own key comes from the recording, and must not be one that another kind of module has. */
+static const struct stored_module *stored_file(struct module_set *set, const char *key)
+{
+	const struct stored_module *stored = directory_get(&set->stored, key);
+
+	return stored && (has_prefix(stored->key, "file ") || has_prefix(stored->key, "inode ") ||
+			  has_prefix(stored->key, "pid "))
+		       ? stored
+		       : NULL;
+}
+
 static struct file_module *recorded_file(struct module_set *set, const struct perch_mmap *mmap,
 					 pid_t pid, const char *build_id)
 {
@@ -94,13 +105,13 @@ static struct file_module *recorded_file(struct module_set *set, const struct pe
 	struct build_id id;
 
 	if (!build_id[0] && set->stored_modules.count)
-		stored = directory_get(&set->stored, process_key(set, mmap, pid));
+		stored = stored_file(set, process_key(set, mmap, pid));
 	if (stored)
 		return file_with_key(set, mmap, stored->build_id, stored->key);
 	file = directory_get(&set->by_key, file_key(set, mmap, build_id));
 	if (file)
 		return file;
-	stored = directory_get(&set->stored, file_key(set, mmap, build_id));
+	stored = stored_file(set, file_key(set, mmap, build_id));
 	id = recorded_build_id(set, mmap, mmap->path);
 	file = stored ? file_with_key(set, mmap, stored->build_id, stored->key)
 		      : file_with_key(set, mmap, id.hex, file_key(set, mmap, id.hex));

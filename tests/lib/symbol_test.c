@@ -282,6 +282,22 @@ static struct module_set *carry_over(struct fixture *fixture, struct name_log *l
 	return fixture->set;
 }
 
+TEST(stored_keys_cannot_pass_a_binary_off_as_generated_code)
+{
+	/* Version 1; a module with no checksum, a build id and two keys. */
+	static const char block[] = "\1\1\0ab\0inode 0 [a]\0jit 7\0";
+	struct fixture fixture;
+	struct module_set *set = begin(&fixture, (struct perch_session_options){0});
+	const struct perch_module *file;
+
+	assert_true(stored_names_load(set, block, sizeof(block)));
+	file = module_for_file(set, &(struct perch_mmap){.path = "[a]"}, 7);
+	assert_non_null(file);
+	assert_string_equal(file->build_id, "");
+	assert_int_equal(module_for_jit(set, 7, 0)->kind, PERCH_MODULE_JIT);
+	module_set_free(set);
+}
+
 TEST(a_late_jitdump_is_stored_with_times_moves_and_lines)
 {
 	struct fixture fixture;
