@@ -37,7 +37,8 @@ struct locator locator_for(struct perch_process *process, enum perch_mode mode)
 	if (mode != PERCH_MODE_USER)
 		image = &images->others[mode < COUNT_OF(images->others) ? mode
 									: PERCH_MODE_UNKNOWN];
-	return (struct locator){process, image, image->version, images->cache.places, 64 - images->cache.bits};
+	return (struct locator){process, image, image->version, images->cache.places,
+				64 - images->cache.bits};
 }
 
 static const struct mapping *find_mapping(const struct image *image, uint64_t address)

@@ -128,7 +128,8 @@ void account_remember(struct account *account, struct past_release release)
 
 static void add_share(struct lock_share *sum, struct lock_share more)
 {
-	sum->thread = !(sum->count || sum->wait_ns) || sum->thread == more.thread ? more.thread : NO_ID;
+	sum->thread =
+		!(sum->count || sum->wait_ns) || sum->thread == more.thread ? more.thread : NO_ID;
 	sum->stack = more.stack;
 	sum->count += more.count;
 	sum->wait_ns += more.wait_ns;

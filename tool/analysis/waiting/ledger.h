@@ -22,7 +22,8 @@ struct account {
 	uint64_t charged_sum_ns; /* of the times up to which each of them has been paid for */
 	uint64_t owed_ns;	 /* to those that have left since the last release */
 	uint64_t released_ns, owed_since_ns;
-	ARRAY(struct past_release) releases; /* the latest, for waits that are known only at their end */
+	ARRAY(struct past_release)
+	releases;	       /* the latest, for waits that are known only at their end */
 	uint64_t forgotten_ns; /* the time of the release before those */
 };
 

@@ -148,7 +148,8 @@ static void add_wait(struct locks *locks, struct task *task, const struct syscal
 
 static struct past_release latest_release(const struct lock_task *releaser)
 {
-	return (struct past_release){releaser->release.time_ns, releaser->task->id, releaser->release.stack};
+	return (struct past_release){releaser->release.time_ns, releaser->task->id,
+				     releaser->release.stack};
 }
 
 /* `count` is 0 for a release that has been blamed before. */
@@ -252,7 +253,8 @@ static struct lock_task *releaser_of(struct locks *locks, const struct lock_task
 }
 
 /* Charges a wait to the releases in its course before `to_ns`; returns how far that has paid. */
-static uint64_t charge_past_releases(struct locks *locks, struct account *account, uint64_t from_ns, uint64_t to_ns)
+static uint64_t charge_past_releases(struct locks *locks, struct account *account, uint64_t from_ns,
+				     uint64_t to_ns)
 {
 	const struct past_release *releases = account->releases.items;
 	size_t i = account->releases.count;
@@ -280,7 +282,8 @@ static void pay_whole_wait(struct locks *locks, struct lock_task *mine, struct l
 		find_account(&locks->index,
 			     (struct lock_clues){clues_of(&locks->index, mine->stack).kind}, call);
 	mine->paid_ns = release->time_ns;
-	from_ns = charge_past_releases(locks, mine->account, mine->waiter.start_ns, release->time_ns);
+	from_ns =
+		charge_past_releases(locks, mine->account, mine->waiter.start_ns, release->time_ns);
 	mine->blame = blame(locks, mine->account, latest_release(releaser),
 			    release->account != mine->account && !release->woken,
 			    release->time_ns - from_ns, from_ns);

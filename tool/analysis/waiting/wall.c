@@ -82,7 +82,7 @@ static struct unplaced *unplaced_like(struct wall_task *mine, struct span span)
 	if (span.state != STATE_BLOCKED)
 		return span.state == STATE_RUNNING ? &mine->running : &mine->runqueue;
 	for (; length && class < LENGTH_CLASSES - 1; length >>= BITS_PER_CLASS)
-		class++;
+		class ++;
 	return &mine->blocked[class];
 }
 
@@ -104,14 +104,16 @@ static void place(struct wall *wall, struct unplaced *unplaced, struct entry_key
 }
 
 /* The samples that would have taken the time may be among the lost. */
-static void give_up_after_loss(struct wall *wall, const struct task *task, struct unplaced *unplaced, enum state state)
+static void give_up_after_loss(struct wall *wall, const struct task *task,
+			       struct unplaced *unplaced, enum state state)
 {
 	if (unplaced->losses_seen != wall->losses)
 		place(wall, unplaced, time_key(wall, task, state, NO_ID));
 }
 
 /* Returns the time that a sample stands for. */
-static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct unplaced *unplaced, struct entry_key key)
+static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct unplaced *unplaced,
+			      struct entry_key key)
 {
 	uint64_t ns;
 
@@ -121,7 +123,8 @@ static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct
 	return ns;
 }
 
-static void place_at_last_sample(struct wall *wall, const struct task *task, struct unplaced *unplaced, enum state state)
+static void place_at_last_sample(struct wall *wall, const struct task *task,
+				 struct unplaced *unplaced, enum state state)
 {
 	give_up_after_loss(wall, task, unplaced, state);
 	place(wall, unplaced,
@@ -152,7 +155,8 @@ static void add_span(struct observer *observer, struct task *task, struct span s
 
 		if (is_wait && task->stack != NO_ID && task->stack_is_wait &&
 		    (task->stack_is_sampled || (thinned && span.state == STATE_BLOCKED)))
-			weights.time_ns += take_unplaced(wall, task, unplaced_like(own(wall, task), span), key);
+			weights.time_ns += take_unplaced(wall, task,
+							 unplaced_like(own(wall, task), span), key);
 		profile_add(wall->profile, key, span.start_ns, weights);
 	}
 	if (wall->profile->keep_timeline)
