@@ -19,12 +19,16 @@ _Noreturn void die_memory(void);
 _Noreturn void die_with_status(int status); /* once the cause has been said */
 
 /* Gives back a pointer or a truth value that can be zero only when memory has run out. */
-#define must(expression)                               \
-	({                                             \
-		__auto_type must_value = (expression); \
-		if (UNLIKELY(!must_value))             \
-			die_memory();                  \
-		must_value;                            \
+#define must(expression) MUST_NUMBERED(expression, __COUNTER__)
+
+/* Each use has a variable of its own name, so that uses can nest. */
+#define MUST_NUMBERED(expression, number) MUST_NAMED(expression, number)
+#define MUST_NAMED(expression, number)                    \
+	({                                                \
+		__auto_type must_##number = (expression); \
+		if (UNLIKELY(!must_##number))             \
+			die_memory();                     \
+		must_##number;                            \
 	})
 
 /* Zeroed. */
