@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { TURNS_PER_PERCENT = 137, FULL_PERCENT = 100 };
+enum { TURNS_PER_PERCENT = 137, FULL_PERCENT = 100, ROUNDS_PER_CLOCK = 256 };
 
 #define WORK(name)                                                      \
 	__attribute__((noinline, aligned(64))) void name(int percent)   \
@@ -24,7 +24,8 @@ int main(int argc, char **argv)
 {
 	int percent = argc > 1 ? (int)strtol(argv[1], NULL, 10) : FULL_PERCENT;
 
-	while (clock() < CLOCKS_PER_SEC) {
+	/* The clock is read seldom: what a system call costs differs from run to run. */
+	for (int round = 0; round % ROUNDS_PER_CLOCK || clock() < CLOCKS_PER_SEC; round++) {
 		/* Turns of uneven length, which cannot fall into step with the sampling. */
 		int scale = 1 + (int)(random() % 3);
 
