@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import PERCH, PROGRAMS, perch, perch_json, program, run, started
+from support import PERCH, PROGRAMS, needs_root, perch, perch_json, program, run, started
 
 
 def line_of(source, text):
@@ -100,6 +100,27 @@ def test_a_running_process_live():
         assert target.poll() is None
     result = json.loads(Path("out.json").read_text())
     assert hits(result) == {"main": Path("log").read_text().count("write of typed")}
+
+
+@needs_root
+def test_a_burst_outlasts_a_stalled_watcher():
+    burst = min(1000, 24_000 // os.cpu_count())  # many CPUs get smaller rings
+
+    def written():
+        return Path("log").read_text().count("write of typed")
+
+    with started(program("watched.c"), stdin=-1) as target:
+        argv = ["watch", "typed", "--live", "-p", target.pid, "-o", "out.json"]
+        with started(PERCH, *argv, stderr=open("log", "w")) as watcher:
+            while not written():
+                assert watcher.poll() is None
+                os.write(target.stdin.fileno(), b"x")
+                time.sleep(0.05)
+            watcher.send_signal(signal.SIGSTOP)
+            target.communicate("x" * burst)
+            watcher.send_signal(signal.SIGCONT)
+            assert watcher.wait() == 0
+    assert json.loads(Path("out.json").read_text())["hits"] == written() > burst
 
 
 def test_profile_formats():

@@ -9,6 +9,9 @@
 #include "tool/output/watches.h"
 #include "tool/probe/watchpoint.h"
 
+/* Holds a burst of a thousand hits, since even root's draining thread can be held up. */
+#define ROOT_RING_BYTES ((size_t)32 << 20)
+
 struct watcher {
 	struct probing probing;
 	ARRAY(struct watch_request) requests;
@@ -73,7 +76,7 @@ static bool shows_one_event(enum format format)
 static int watch(void *settings, const struct arguments *arguments)
 {
 	const struct probing_options *options = settings;
-	struct watcher watcher = {0};
+	struct watcher watcher = {.probing.root_ring_bytes = ROOT_RING_BYTES};
 	struct probing *probing = &watcher.probing;
 	struct watch_listener listener = {log_hit, &watcher};
 

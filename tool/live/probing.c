@@ -6,10 +6,7 @@
 #include "tool/base/fatal.h"
 #include "tool/live/hold.h"
 
-/*
- * Hits come in bursts, each with a copy of the stack. Only root can drain the rings ahead of the
- * target, so others copy less, and a ring holds a burst of a thousand.
- */
+/* Hits come in bursts, each with a copy of the stack. Who may lock less memory copies less. */
 #define ROOT_STACK_BYTES 16384
 #define USER_STACK_BYTES 3072
 #define SMALL_RING_STACK_BYTES 256
@@ -85,7 +82,7 @@ static uint32_t choose_stack_bytes(const char *given)
 void probing_start(struct probing *probing, const struct probing_options *options,
 		   const struct arguments *arguments)
 {
-	size_t ring_bytes = parse_ring_size(options->ring_size);
+	size_t ring_bytes = roomy_ring_size(options->ring_size, probing->root_ring_bytes);
 	struct perch_target_options target;
 	pid_t held;
 

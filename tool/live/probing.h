@@ -21,7 +21,8 @@ typedef ARRAY(struct scoped_name) name_list;
 /* Start with zeros. */
 struct probing {
 	struct analysis log_flusher;
-	name_list names; /* that will be looked up in the image: fill it first */
+	name_list names;	/* that will be looked up in the image: fill it first */
+	size_t root_ring_bytes; /* without -m; 0 for the library's choice */
 	struct image image;
 	struct arena arena;
 	struct run *run;

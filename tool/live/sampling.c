@@ -10,6 +10,10 @@
 #define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 #define MAX_STACK_BYTES 65528
 
+#define WALL_RING_BYTES ((size_t)16 << 20)
+#define LEAST_ROOMY_RING_BYTES ((size_t)8 << 20)
+#define ALL_RINGS_BYTES ((size_t)512 << 20)
+
 #define FIELD(name) offsetof(struct sampling_options, name)
 
 const struct option_spec sampling_option_specs[] = {
@@ -92,6 +96,17 @@ size_t parse_ring_size(const char *text)
 	return size;
 }
 
+size_t roomy_ring_size(const char *text, size_t wanted)
+{
+	size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+
+	if (text || geteuid() != 0)
+		return parse_ring_size(text);
+	while (wanted * cpus > ALL_RINGS_BYTES)
+		wanted /= 2;
+	return wanted >= LEAST_ROOMY_RING_BYTES ? wanted : 0;
+}
+
 static struct perch_event_options event_options(const struct sampling_options *options)
 {
 	struct perch_event_options event =
@@ -112,9 +127,8 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 				    const struct sampling_options *options)
 {
 	struct perch_event_options event = event_options(options);
-	size_t ring_bytes = options->wall && !options->ring_size
-				    ? wall_ring_bytes()
-				    : parse_ring_size(options->ring_size);
+	size_t ring_bytes = options->wall ? roomy_ring_size(options->ring_size, WALL_RING_BYTES)
+					  : parse_ring_size(options->ring_size);
 	struct perch_error *error = NULL;
 	struct perch_capture *capture = perch_capture_open(
 		session, run_target(run),

@@ -28,6 +28,9 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 /* The value of -m in bytes, or 0 for NULL. As in perf, a bare number counts pages. */
 size_t parse_ring_size(const char *text);
 
+/* The same, but without -m root gets `wanted`, as far as the number of CPUs makes that modest. */
+size_t roomy_ring_size(const char *text, size_t wanted);
+
 /* The bytes of stack to copy, rounded to what the kernel takes. */
 uint32_t parse_stack_size(const char *option, const char *text);
 

@@ -1,7 +1,6 @@
 #include "tool/live/wall_events.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "tool/analysis/analysis.h"
 #include "tool/analysis/waiting/roles.h"
@@ -17,9 +16,6 @@
 /* A prime, so that it keeps step with no short cycle of waits. */
 #define THINNED_PERIOD 17
 
-#define RING_BYTES ((size_t)16 << 20)
-#define ALL_RINGS_BYTES ((size_t)512 << 20)
-
 /*
  * The futex operations that can end a wait: 1, 3, 5 and 7, then 4 and 12, then 10. A filter cannot
  * mask off the flags that go with them, but it can test single bits.
@@ -28,13 +24,6 @@
 	"(op & 1 && !(op & 8)) || " \
 	"(op & 4 && !(op & 3)) || " \
 	"(op & 8 && op & 2 && !(op & 5))"
-
-size_t wall_ring_bytes(void)
-{
-	bool affordable = RING_BYTES * (size_t)sysconf(_SC_NPROCESSORS_ONLN) <= ALL_RINGS_BYTES;
-
-	return geteuid() == 0 && affordable ? RING_BYTES : 0;
-}
 
 /* Clears the error. Returns whether privilege was lacking, which one note says for all events. */
 static bool note_failure(struct perch_session *session, const char *key, const char *consequence,

@@ -12,7 +12,4 @@ void wall_events_add(struct perch_session *session, struct perch_capture *captur
 		     const struct perch_target_options *target, enum perch_stacks stacks,
 		     uint32_t stack_bytes);
 
-/* The size of ring that such a capture should have, or 0 for the default. */
-size_t wall_ring_bytes(void);
-
 #endif
