@@ -77,6 +77,17 @@ def test_unlike_events_get_a_warning():
     assert "with samples of page-faults" in perch("diff", "cycles", "page-faults").stderr
 
 
+def test_a_loss_names_its_side():
+    recording = Recording()
+    recording.event("cycles")
+    recording.sample()
+    recording.write("whole")
+    recording.lost(7)
+    recording.write("lossy")
+    assert "note: after: 7 records were lost" in perch("diff", "whole", "lossy").stdout
+    assert "before: 7 records" in perch("diff", "--format", "csv", "lossy", "whole").stderr
+
+
 def test_real_recordings():
     for name, percent in ("first", 100), ("second", 100), ("slower", 120):
         perch("record", "-e", "cpu-clock:u", "-c", 80000, "-o", name, "--", program("shares.c"),

@@ -46,6 +46,12 @@ static void fill_table(struct table *table, const struct comparison *comparison,
 			add_row(table, comparison, change);
 }
 
+static void print_both_caveats(struct out *out, const struct comparison *comparison)
+{
+	print_caveats_of(out, comparison->before.profile, "before");
+	print_caveats_of(out, comparison->after.profile, "after");
+}
+
 static void print_text(struct out *out, const struct comparison *comparison,
 		       const struct table *table)
 {
@@ -67,8 +73,7 @@ static void print_text(struct out *out, const struct comparison *comparison,
 		   weight_text(&before->selection, before->weight).text,
 		   weight_text(&after->selection, after->weight).text,
 		   (double)after->weight / (double)before->weight, comparison->scale);
-	print_caveats(out, before->profile);
-	print_caveats(out, after->profile);
+	print_both_caveats(out, comparison);
 	out_char(out, '\n');
 	print_table_text(out, table);
 }
@@ -98,8 +103,7 @@ void print_comparison(struct out *out, enum format format, const struct comparis
 		print_table_json(&json, "rows", &table);
 		json_end_object(&json);
 	} else if (format == FORMAT_CSV) {
-		warn_caveats(comparison->before.profile);
-		warn_caveats(comparison->after.profile);
+		print_both_caveats(NULL, comparison);
 		print_table_csv(out, &table);
 	} else {
 		print_text(out, comparison, &table);

@@ -36,16 +36,19 @@ void print_note(struct out *out, const char *text)
 }
 
 /* With no `out`, as warnings. */
-static void show_caveats(struct out *out, const struct profile *profile)
+static void show_caveats(struct out *out, const struct profile *profile, const char *whose)
 {
 	struct arena arena = {0};
 	string_list caveats = list_caveats(profile, &arena);
 
 	array_for_each(caveat, &caveats) {
+		const char *text =
+			whose ? must(arena_printf(&arena, "%s: %s", whose, *caveat)) : *caveat;
+
 		if (out)
-			print_note(out, *caveat);
+			print_note(out, text);
 		else
-			warn_user("%s", *caveat);
+			warn_user("%s", text);
 	}
 	array_free(&caveats);
 	arena_free(&arena);
@@ -53,7 +56,7 @@ static void show_caveats(struct out *out, const struct profile *profile)
 
 void warn_caveats(const struct profile *profile)
 {
-	show_caveats(NULL, profile);
+	show_caveats(NULL, profile, NULL);
 }
 
 /* Damage is told on stderr too, where scripts look for it, unless the user is reading both. */
@@ -66,10 +69,16 @@ static void warn_of_trouble(const struct out *out, const struct profile *profile
 			warn_user("%s", note->text);
 }
 
+void print_caveats_of(struct out *out, const struct profile *profile, const char *whose)
+{
+	show_caveats(out, profile, whose);
+	if (out)
+		warn_of_trouble(out, profile);
+}
+
 void print_caveats(struct out *out, const struct profile *profile)
 {
-	show_caveats(out, profile);
-	warn_of_trouble(out, profile);
+	print_caveats_of(out, profile, NULL);
 }
 
 static void print_note_json(struct json *json, struct note note)

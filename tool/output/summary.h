@@ -8,6 +8,9 @@
 /* Losses, throttling, degradations and warnings, a line each; nothing if all is well. */
 void print_caveats(struct out *out, const struct profile *profile);
 
+/* For one of several profiles: each starts with `whose`. With no `out`, they are warnings. */
+void print_caveats_of(struct out *out, const struct profile *profile, const char *whose);
+
 /* The same on stderr, beside a format that has no place for them. */
 void warn_caveats(const struct profile *profile);
 
