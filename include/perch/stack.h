@@ -39,6 +39,14 @@ struct perch_stack {
  */
 PERCH_API const struct perch_stack *perch_session_stack(struct perch_session *session);
 
+/*
+ * A 64-bit hash of all that decides the current record's stack, far cheaper than the stack itself.
+ * Within a session, records with the same fingerprint have the same stack, so whoever adds up
+ * stacks can remember what each one stood for. The same stack may have several. It is 0 where only
+ * perch_session_stack() can tell, as for raw stack bytes and generated code.
+ */
+PERCH_API uint64_t perch_session_stack_fingerprint(struct perch_session *session);
+
 PERCH_END_DECLS
 
 #endif

@@ -199,6 +199,7 @@ bool image_map(struct perch_process *process, const struct perch_mmap *mmap, enu
 		return true;
 	image->version = ++session->images.last_version;
 	if (is_kernel_mode(mode)) {
+		session->images.kernels_version = image->version;
 		module = module_for_kernel(session->modules, mmap, mode);
 		return module && insert(session, &image->space, mmap, module);
 	}

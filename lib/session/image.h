@@ -44,6 +44,7 @@ struct location_cache {
 struct images {
 	struct image others[PERCH_MODE_GUEST_USER + 1]; /* by mode, for all but user addresses */
 	uint64_t last_version;
+	uint64_t kernels_version; /* renewed by a change to any of the others */
 	struct location_cache cache;
 	struct map jit_generations; /* by pid */
 	struct interner backing_keys;

@@ -1,6 +1,7 @@
 /* The stack of a sample, from its callchain and its copy of the user stack. */
 #include "lib/session/stack.h"
 
+#include "common/hash.h"
 #include "lib/session/finder.h"
 #include "lib/session/session.h"
 
@@ -307,6 +308,26 @@ const struct perch_stack *perch_session_stack(struct perch_session *session)
 	stack->locations = stacks->locations.items;
 	stacks->ready = true;
 	return stack;
+}
+
+uint64_t perch_session_stack_fingerprint(struct perch_session *session)
+{
+	const struct perch_record *record = &session->current.record;
+	const struct perch_sample *sample = record->sample;
+	const struct image *image;
+	uint64_t hash;
+
+	if (record->kind != PERCH_RECORD_SAMPLE || sample->fields & PERF_SAMPLE_STACK_USER)
+		return 0;
+	image = &record->process->image;
+	if (image->has_jit || (image->loading && sample->callchain_length))
+		return 0;
+	hash = hash_pair(hash_pair(image->version, session->images.kernels_version),
+			 (uint64_t)record->event->index << 32 | session->current.stack_end << 8 |
+				 record->mode);
+	return hash_pair(
+		hash_pair(hash, sample->ip),
+		hash_bytes(sample->callchain, sample->callchain_length * sizeof(uint64_t)));
 }
 
 void stacks_free(struct stacks *stacks)

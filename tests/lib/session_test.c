@@ -1,6 +1,8 @@
 /* Tasks, address spaces, private data and callchains, on records from a scripted source. */
 #include <sys/mman.h>
 
+#include "common/hash.h"
+#include "common/map.h"
 #include "lib/session/source.h"
 #include "lib/session/space.h"
 #include "tests/lib/harness.h"
@@ -405,6 +407,54 @@ TEST(context_markers_choose_the_address_space)
 	script.stack_end = PERCH_STACK_SHED + 1;
 	assert_int_equal(stack_of(&script, PERCH_MODE_KERNEL, chain[1], chain, 6)->end,
 			 PERCH_STACK_SHED);
+	finish(&script);
+}
+
+static uint64_t digest_of(const struct perch_stack *stack)
+{
+	return hash_pair(hash_bytes(stack->locations, stack->depth * sizeof(void *)),
+			 stack->kernel_depth << 8 | stack->end);
+}
+
+TEST(a_fingerprint_stands_for_one_stack)
+{
+	static const char *const paths[] = {"/none/a", "/none/b", "/none/c"};
+	struct map digests = {0};
+	uint64_t seed = 1, repeats = 0;
+	struct script script;
+
+	begin(&script);
+	for (int step = 0; step < 20000; step++) {
+		uint64_t lot = random_next(&seed) % 1000, choice = random_next(&seed) >> 8;
+		uint64_t chain[] = {PERF_CONTEXT_KERNEL, KERNEL_TEXT + 1, PERF_CONTEXT_USER,
+				    0x1001 + (choice & 1), 0x2001};
+		uint64_t fingerprint, digest;
+		void *known;
+
+		if (lot < 4)
+			map(&script, 10, 0x1000 * (1 + lot % 2), 0x1000, paths[choice % 3]);
+		else if (lot < 6)
+			map_in(&script, PERCH_MODE_KERNEL, -1, KERNEL_TEXT, 0x1000,
+			       paths[choice % 3]);
+		else if (lot < 7)
+			name(&script, 10, "next", true);
+		script.stack_end = choice & 2 ? PERCH_STACK_SHED + 1 : 0;
+		digest = digest_of(stack_of(&script,
+					    choice & 4 ? PERCH_MODE_KERNEL : PERCH_MODE_USER,
+					    choice & 8 ? KERNEL_TEXT + 1 : 0x1001, chain,
+					    COUNT_OF(chain) - (choice >> 4) % 3));
+		fingerprint = perch_session_stack_fingerprint(script.session);
+		known = fingerprint ? map_get(&digests, fingerprint) : NULL;
+		repeats += known != NULL;
+		assert_true(!known || (uintptr_t)known == digest);
+		assert_true(map_put(&digests, fingerprint, (void *)(uintptr_t)digest));
+	}
+	assert_true(repeats > 10000);
+	map(&script, 10, 0x5000, 0x1000, "//anon");
+	assert_int_equal(perch_session_stack_fingerprint(script.session), 0);
+	sample(&script, 10, 10);
+	assert_int_equal(perch_session_stack_fingerprint(script.session), 0);
+	map_free(&digests);
 	finish(&script);
 }
 

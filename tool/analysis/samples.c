@@ -35,22 +35,24 @@ static void add_record(struct analysis *analysis, const struct perch_record *rec
 		return;
 	key.thread = import_thread(samples->importer, record->thread);
 	key.event = import_event(samples->importer, record->event);
-	batch_add(&samples->batch,
-		  import_sites(samples->importer, perch_session_stack(samples->session)), key,
-		  record->time_ns, (struct weights){1, record->sample->period});
+	if (!batch_add(&samples->batch, perch_session_stack_fingerprint(samples->session), key,
+		       record->time_ns, (struct weights){1, record->sample->period}))
+		batch_give_stack(
+			&samples->batch,
+			import_sites(samples->importer, perch_session_stack(samples->session)));
 	samples->may_skid = samples->may_skid || may_skid(record);
 }
 
 static void flush(struct analysis *analysis)
 {
-	batch_flush(&((struct samples *)analysis)->batch);
+	batch_finish(&((struct samples *)analysis)->batch);
 }
 
 static void finish(struct analysis *analysis)
 {
 	struct samples *samples = (struct samples *)analysis;
 
-	batch_free(&samples->batch);
+	batch_finish(&samples->batch);
 	if (samples->may_skid)
 		profile_note(samples->batch.profile, PERCH_NOTE_DEGRADED, "skid",
 			     "addresses may have skid: a sample can land a few instructions after "

@@ -101,6 +101,7 @@ static void read_keys(struct top *top)
 			top->browser.live_state = top->is_paused ? "paused" : top->live_text;
 			browser_refresh(&top->browser);
 		} else if (request == BROWSER_FORGET) {
+			top->samples->idle(top->samples);
 			profile_forget_before(&top->profile, UINT64_MAX);
 			browser_refresh(&top->browser);
 		}

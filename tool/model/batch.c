@@ -3,36 +3,21 @@
 #include "tool/base/fatal.h"
 #include "tool/model/entry_index.h"
 
-void batch_add(struct batch *batch, struct stack stack, struct entry_key key, uint64_t time_ns,
-	       struct weights weights)
-{
-	struct batched_sample *sample = &batch->samples[batch->count++];
-
-	*sample = (struct batched_sample){key, weights, time_ns, batch->words.count};
-	append_stack_key(&batch->words, stack);
-	sample->word_count = batch->words.count - sample->first_word;
-	if (batch->count == BATCH_SIZE)
-		batch_flush(batch);
-}
-
 static void prefetch(struct batch *batch)
 {
 	const struct interner *stacks = &batch->profile->stacks;
-	struct batched_sample *first = batch->samples, *end = first + batch->count, *sample;
 
-	for (sample = first; sample < end; sample++) {
-		sample->hash = interner_hash(batch->words.items + sample->first_word,
-					     sample->word_count * sizeof(uint32_t));
-		interner_prefetch_slot(stacks, sample->hash);
-	}
-	for (sample = first; sample < end; sample++) {
+	for (size_t i = 0; i < batch->stranger_count; i++) {
+		struct batched_sample *sample = batch->strangers[i];
+
 		sample->key.stack = interner_guess(stacks, sample->hash);
 		if (sample->key.stack != INTERN_FAILED) {
 			__builtin_prefetch(&stacks->keys.items[sample->key.stack]);
 			__builtin_prefetch(first_entry_slot(batch->profile, sample->key.stack));
 		}
 	}
-	for (sample = first; sample < end; sample++) {
+	for (size_t i = 0; i < batch->stranger_count; i++) {
+		const struct batched_sample *sample = batch->strangers[i];
 		const uint32_t *words, *slot;
 
 		if (sample->key.stack == INTERN_FAILED)
@@ -47,23 +32,72 @@ static void prefetch(struct batch *batch)
 	}
 }
 
-void batch_flush(struct batch *batch)
+static void find_entry(struct batch *batch, struct batched_sample *sample)
 {
-	prefetch(batch);
-	for (size_t i = 0; i < batch->count; i++) {
-		struct batched_sample *sample = &batch->samples[i];
-
-		sample->key.stack = intern_hashed(
-			&batch->profile->stacks, batch->words.items + sample->first_word,
-			sample->word_count * sizeof(uint32_t), sample->hash);
-		must(sample->key.stack != INTERN_FAILED);
-		profile_add(batch->profile, sample->key, sample->time_ns, sample->weights);
-	}
-	batch->count = batch->words.count = 0;
+	sample->key.stack =
+		intern_hashed(&batch->profile->stacks, batch->words.items + sample->first_word,
+			      sample->word_count * sizeof(uint32_t), sample->hash);
+	must(sample->key.stack != INTERN_FAILED);
+	sample->entry = profile_entry(batch->profile, sample->key);
+	if (sample->fingerprint)
+		entry_cache_put(&batch->cache, sample->fingerprint, sample->entry);
 }
 
-void batch_free(struct batch *batch)
+static void flush(struct batch *batch)
 {
-	batch_flush(batch);
+	prefetch(batch);
+	for (size_t i = 0; i < batch->stranger_count; i++)
+		find_entry(batch, batch->strangers[i]);
+	for (size_t i = 0; i < batch->count; i++)
+		profile_add_to_entry(batch->profile, batch->samples[i].entry,
+				     batch->samples[i].time_ns, batch->samples[i].weights);
+	batch->count = batch->stranger_count = batch->words.count = 0;
+}
+
+static uint64_t entry_fingerprint(const struct profile *profile, uint64_t stack_fingerprint,
+				  struct entry_key key)
+{
+	uint64_t cpu = profile->keep_cpus ? (uint32_t)key.cpu : 0;
+	uint64_t rest = (uint64_t)key.event << 16 | key.mode << 8 | key.state;
+
+	return hash_pair(hash_pair(stack_fingerprint, cpu << 32 | key.thread), rest);
+}
+
+bool batch_add(struct batch *batch, uint64_t stack_fingerprint, struct entry_key key,
+	       uint64_t time_ns, struct weights weights)
+{
+	struct batched_sample *sample;
+
+	if (batch->count == BATCH_SIZE)
+		flush(batch);
+	sample = &batch->samples[batch->count++];
+	*sample = (struct batched_sample){key, weights, time_ns, .entry = NO_ID};
+	if (stack_fingerprint)
+		sample->fingerprint = entry_fingerprint(batch->profile, stack_fingerprint, key);
+	if (sample->fingerprint)
+		sample->entry = entry_cache_find(&batch->cache, sample->fingerprint);
+	if (sample->entry == NO_ID)
+		return false;
+	__builtin_prefetch(&batch->profile->entries.items[sample->entry].weights);
+	return true;
+}
+
+void batch_give_stack(struct batch *batch, struct stack stack)
+{
+	struct batched_sample *sample = &batch->samples[batch->count - 1];
+
+	sample->first_word = batch->words.count;
+	append_stack_key(&batch->words, stack);
+	sample->word_count = batch->words.count - sample->first_word;
+	sample->hash = interner_hash(batch->words.items + sample->first_word,
+				     sample->word_count * sizeof(uint32_t));
+	interner_prefetch_slot(&batch->profile->stacks, sample->hash);
+	batch->strangers[batch->stranger_count++] = sample;
+}
+
+void batch_finish(struct batch *batch)
+{
+	flush(batch);
 	array_free(&batch->words);
+	entry_cache_free(&batch->cache);
 }

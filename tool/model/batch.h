@@ -1,11 +1,12 @@
 /*
  * Adding samples a few dozen at a time. Finding one's stack and entry takes four loads, each of
- * which needs the last and usually misses the cache; in a batch those of all samples overlap.
+ * which needs the last and usually misses the cache; in a batch those of all samples overlap. A
+ * sample like an earlier one needs only the last of them.
  */
 #ifndef TOOL_MODEL_BATCH_H
 #define TOOL_MODEL_BATCH_H
 
-#include "tool/model/profile.h"
+#include "tool/model/entry_cache.h"
 
 #define BATCH_SIZE 32
 
@@ -13,6 +14,8 @@ struct batched_sample {
 	struct entry_key key; /* its stack is only a guess */
 	struct weights weights;
 	uint64_t time_ns;
+	uint64_t fingerprint; /* of its stack and the rest of its key, or 0 */
+	uint32_t entry;	      /* NO_ID unless the fingerprint led to it */
 	uint32_t first_word, word_count, hash;
 };
 
@@ -20,17 +23,22 @@ struct batched_sample {
 struct batch {
 	struct profile *profile;
 	struct batched_sample samples[BATCH_SIZE];
-	size_t count;
+	struct batched_sample *strangers[BATCH_SIZE]; /* those whose entry is yet to be found */
+	size_t count, stranger_count;
 	id_list words;
+	struct entry_cache cache;
 };
 
-/* As profile_add_stack() and profile_add(), but the profile may not have it until a flush. */
-void batch_add(struct batch *batch, struct stack stack, struct entry_key key, uint64_t time_ns,
-	       struct weights weights);
+/*
+ * As profile_add(), but the profile may not have the sample before batch_finish(). Its stack is
+ * given by perch_session_stack_fingerprint(); if that is not enough, this returns false, and
+ * batch_give_stack() must follow.
+ */
+bool batch_add(struct batch *batch, uint64_t stack_fingerprint, struct entry_key key,
+	       uint64_t time_ns, struct weights weights);
+void batch_give_stack(struct batch *batch, struct stack stack);
 
-void batch_flush(struct batch *batch);
-
-/* Flushes it too. */
-void batch_free(struct batch *batch);
+/* Hands all over, and holds nothing more: the profile may now renumber its entries. */
+void batch_finish(struct batch *batch);
 
 #endif

@@ -15,6 +15,7 @@ tool_sources += files(
   'counts.c',
   'idle.c',
   'batch.c',
+  'entry_cache.c',
   'entry_index.c',
   'overview.c',
   'runtime.c',

@@ -108,10 +108,8 @@ const char *profile_find_note(const struct profile *profile, const char *key)
 	return NULL;
 }
 
-void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
-		 struct weights weights)
+uint32_t profile_entry(struct profile *profile, struct entry_key key)
 {
-	struct weights *sum;
 	uint32_t *slot;
 
 	if (!profile->keep_cpus)
@@ -121,14 +119,26 @@ void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns
 		must(array_push(&profile->entries, (struct entry){key}));
 		*slot = profile->entries.count;
 	}
-	sum = &profile->entries.items[*slot - 1].weights;
+	return *slot - 1;
+}
+
+void profile_add_to_entry(struct profile *profile, uint32_t entry, uint64_t time_ns,
+			  struct weights weights)
+{
+	struct weights *sum = &profile->entries.items[entry].weights;
+
 	sum->samples += weights.samples;
 	sum->period += weights.period;
 	sum->time_ns += weights.time_ns;
 	if (profile->keep_timeline && time_ns)
-		must(array_push(&profile->moments,
-				(struct moment){time_ns, weights.time_ns, *slot - 1,
-						(uint32_t)weights.samples}));
+		must(array_push(&profile->moments, (struct moment){time_ns, weights.time_ns, entry,
+								   (uint32_t)weights.samples}));
+}
+
+void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
+		 struct weights weights)
+{
+	profile_add_to_entry(profile, profile_entry(profile, key), time_ns, weights);
 }
 
 struct stack profile_user_stack(const struct profile *profile, uint32_t id)

@@ -177,6 +177,11 @@ const char *profile_find_note(const struct profile *profile, const char *key);
 void profile_add(struct profile *profile, struct entry_key key, uint64_t time_ns,
 		 struct weights weights);
 
+/* Its two steps. */
+uint32_t profile_entry(struct profile *profile, struct entry_key key);
+void profile_add_to_entry(struct profile *profile, uint32_t entry, uint64_t time_ns,
+			  struct weights weights);
+
 static inline size_t profile_stack_count(const struct profile *profile)
 {
 	return interner_count(&profile->stacks);
