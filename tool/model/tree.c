@@ -13,11 +13,15 @@ struct path {
 	uint64_t weight;
 	const uint32_t *sites;
 	uint32_t depth;
-	uint32_t step;	   /* 0 is the marker before the sites, and depth + 1 the one after them */
-	uint32_t frame;	   /* within the site, in our direction */
-	uint32_t function; /* at the cursor */
+	uint32_t step;	/* 0 is the marker before the sites, and depth + 1 the one after them */
+	uint32_t frame; /* within the site, in our direction */
 	uint8_t state;
 	bool truncated;
+};
+
+struct stray {
+	struct path path;
+	uint32_t function; /* that its cursor has just passed */
 };
 
 struct tree {
@@ -25,7 +29,7 @@ struct tree {
 	enum tree_direction direction;
 	struct tree_node root;
 	ARRAY(struct path) paths;
-	struct path *scratch;
+	struct stray *strays;	 /* during an expansion: the paths of all but the first child */
 	uint32_t *same_function; /* the first function with its name, module name and inlining */
 	uint32_t *only_function; /* by site; NO_ID where there are inlined ones too */
 	uint32_t *child_of;	 /* by function + MARKER_COUNT, during an expansion: child + 1 */
@@ -145,7 +149,7 @@ static struct tree *empty_tree(const struct profile *profile, enum tree_directio
 				: NO_ID;
 	}
 	tree->child_of = allocate(uint32_t, profile->functions.count + MARKER_COUNT);
-	tree->scratch = allocate(struct path, profile->entries.count);
+	tree->strays = allocate(struct stray, profile->entries.count);
 	return tree;
 }
 
@@ -187,7 +191,7 @@ void tree_free(struct tree *tree)
 	array_free(&tree->paths);
 	array_free(&tree->children);
 	arena_free(&tree->nodes);
-	free(tree->scratch);
+	free(tree->strays);
 	free(tree->same_function);
 	free(tree->only_function);
 	free(tree->child_of);
@@ -205,12 +209,12 @@ static uint32_t *child_slot(const struct tree *tree, uint32_t function)
 	return &tree->child_of[(uint32_t)(function + MARKER_COUNT)];
 }
 
-static void count_into_child(struct tree *tree, const struct path *path)
+static void count_into_child(struct tree *tree, const struct path *path, uint32_t function)
 {
-	uint32_t *slot = child_slot(tree, path->function);
+	uint32_t *slot = child_slot(tree, function);
 
 	if (!*slot) {
-		must(array_push(&tree->children, (struct tree_node){path->function}));
+		must(array_push(&tree->children, (struct tree_node){function}));
 		*slot = tree->children.count;
 	}
 	tree->children.items[*slot - 1].total += path->weight;
@@ -228,9 +232,9 @@ static size_t lay_out_children(struct tree *tree, size_t first)
 	return first;
 }
 
-static void place_in_child(struct tree *tree, const struct path *path)
+static void place_in_child(struct tree *tree, const struct path *path, uint32_t function)
 {
-	struct tree_node *child = &tree->children.items[*child_slot(tree, path->function) - 1];
+	struct tree_node *child = &tree->children.items[*child_slot(tree, function) - 1];
 
 	tree->paths.items[child->first_path + child->path_count++] = *path;
 }
@@ -240,6 +244,25 @@ static int compare_nodes(const void *left, const void *right)
 	const struct tree_node *a = left, *b = right;
 
 	return COMPARE(b->total, a->total) ?: COMPARE(a->function, b->function);
+}
+
+/* Forgets the counted children that weigh less than `least`. */
+static void drop_light_children(struct tree *tree, uint64_t least)
+{
+	size_t kept = 0;
+
+	array_for_each(child, &tree->children) {
+		*child_slot(tree, child->function) = child->total < least ? 0 : kept + 1;
+		if (child->total >= least)
+			tree->children.items[kept++] = *child;
+	}
+	tree->children.count = kept;
+}
+
+static void place_if_kept(struct tree *tree, const struct path *path, uint32_t function)
+{
+	if (*child_slot(tree, function))
+		place_in_child(tree, path, function);
 }
 
 static void adopt_children(struct tree *tree, struct tree_node *node)
@@ -254,38 +277,45 @@ static void adopt_children(struct tree *tree, struct tree_node *node)
 	tree->children.count = 0;
 }
 
+/* Most paths usually go one way, most likely that of the first: those stay where they are. */
 void tree_expand(struct tree *tree, struct tree_node *node)
 {
-	size_t kept = 0;
+	size_t stayed = 0, strayed = 0;
 
 	if (node->expanded)
 		return;
 	for (size_t i = 0; i < node->path_count; i++) {
-		const struct path *paths = &tree->paths.items[node->first_path];
+		struct path *paths = &tree->paths.items[node->first_path];
 		const struct path *ahead = &paths[MIN(i + PREFETCH_DISTANCE, node->path_count - 1)];
-		struct path *path = &tree->scratch[kept];
+		struct path *path = &paths[stayed];
+		uint32_t function;
 
 		if (is_at_site(ahead))
 			__builtin_prefetch(site_at(tree, ahead));
 		*path = paths[i];
-		path->function = advance(tree, path);
-		if (path->function == NO_ID) {
+		function = advance(tree, path);
+		if (function == NO_ID) {
 			node->self += path->weight;
 			continue;
 		}
-		count_into_child(tree, path);
-		kept++;
+		count_into_child(tree, path, function);
+		if (function == tree->children.items[0].function)
+			stayed++;
+		else
+			tree->strays[strayed++] = (struct stray){*path, function};
 	}
 	lay_out_children(tree, node->first_path);
-	for (size_t i = 0; i < kept; i++)
-		place_in_child(tree, &tree->scratch[i]);
+	if (stayed)
+		tree->children.items[0].path_count = stayed;
+	for (size_t i = 0; i < strayed; i++)
+		place_in_child(tree, &tree->strays[i].path, tree->strays[i].function);
 	adopt_children(tree, node);
 }
 
 /* Visits each path where it first meets each chosen function. Returns the weight of such paths. */
 static inline uint64_t visit_chosen(struct tree *tree, const struct selection *selection,
 				    const bool *chosen,
-				    void (*visit)(struct tree *, const struct path *))
+				    void (*visit)(struct tree *, const struct path *, uint32_t))
 {
 	const struct profile *profile = tree->profile;
 	const struct entry **last_met_by = allocate(const struct entry *, profile->functions.count);
@@ -293,14 +323,15 @@ static inline uint64_t visit_chosen(struct tree *tree, const struct selection *s
 
 	array_for_each(entry, &profile->entries) {
 		struct path path = path_of(tree, selection, entry);
+		uint32_t function;
 		bool met = false;
 
-		while (path.weight && (path.function = advance(tree, &path)) != NO_ID) {
-			if (path.function >= profile->functions.count || !chosen[path.function] ||
-			    last_met_by[path.function] == entry)
+		while (path.weight && (function = advance(tree, &path)) != NO_ID) {
+			if (function >= profile->functions.count || !chosen[function] ||
+			    last_met_by[function] == entry)
 				continue;
-			last_met_by[path.function] = entry;
-			visit(tree, &path);
+			last_met_by[function] = entry;
+			visit(tree, &path, function);
 			met = true;
 		}
 		total += met ? path.weight : 0;
@@ -310,15 +341,16 @@ static inline uint64_t visit_chosen(struct tree *tree, const struct selection *s
 }
 
 struct tree *tree_new_forest(const struct profile *profile, const struct selection *selection,
-			     enum tree_direction direction, const bool *chosen)
+			     enum tree_direction direction, const bool *chosen, double min_share)
 {
 	struct tree *tree = empty_tree(profile, direction, NO_ID);
 	size_t path_count;
 
 	tree->root.total = visit_chosen(tree, selection, chosen, count_into_child);
+	drop_light_children(tree, (uint64_t)((double)tree->root.total * min_share));
 	path_count = lay_out_children(tree, 0);
 	must(array_reserve(&tree->paths, path_count));
-	visit_chosen(tree, selection, chosen, place_in_child);
+	visit_chosen(tree, selection, chosen, place_if_kept);
 	adopt_children(tree, &tree->root);
 	return tree;
 }

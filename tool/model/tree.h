@@ -26,9 +26,12 @@ struct tree;
 struct tree *tree_new(const struct profile *profile, const struct selection *selection,
 		      enum tree_direction direction, uint32_t function);
 
-/* The root's children are the trees of the functions that are `chosen`, an array by id. */
+/*
+ * The root's children are the trees of the functions that are `chosen`, an array by id, but for
+ * those under `min_share` of the root.
+ */
 struct tree *tree_new_forest(const struct profile *profile, const struct selection *selection,
-			     enum tree_direction direction, const bool *chosen);
+			     enum tree_direction direction, const bool *chosen, double min_share);
 
 void tree_free(struct tree *tree);
 

@@ -50,7 +50,7 @@ static struct tree *plant(const struct profile *profile, const struct selection 
 	chosen = allocate(bool, profile->functions.count);
 	for (size_t id = 0; id < profile->functions.count; id++)
 		chosen[id] = name_matches(&layout->roots, profile->functions.items[id].name);
-	tree = tree_new_forest(profile, selection, layout->direction, chosen);
+	tree = tree_new_forest(profile, selection, layout->direction, chosen, layout->min_share);
 	free(chosen);
 	return tree;
 }
