@@ -12,6 +12,8 @@
 
 #define WALL_RING_BYTES ((size_t)16 << 20)
 #define LEAST_ROOMY_RING_BYTES ((size_t)8 << 20)
+#define MAX_RING_BYTES ((size_t)64 << 20)
+#define RING_BYTES_PER_HZ 1024 /* 30 ms of stack copies */
 #define ALL_RINGS_BYTES ((size_t)512 << 20)
 
 #define FIELD(name) offsetof(struct sampling_options, name)
@@ -123,12 +125,23 @@ static struct perch_event_options event_options(const struct sampling_options *o
 	return event;
 }
 
+/* A ring should outlast as long a delay of its reader at any frequency. */
+static size_t wanted_ring_size(const struct sampling_options *options,
+			       const struct perch_event_options *event)
+{
+	bool copies = event->stacks == PERCH_STACKS_AUTO || event->stacks == PERCH_STACKS_DWARF;
+	size_t bytes = options->wall ? WALL_RING_BYTES : LEAST_ROOMY_RING_BYTES / 2;
+
+	while (copies && bytes / RING_BYTES_PER_HZ < event->frequency_hz && bytes < MAX_RING_BYTES)
+		bytes *= 2;
+	return bytes;
+}
+
 struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
 				    const struct sampling_options *options)
 {
 	struct perch_event_options event = event_options(options);
-	size_t ring_bytes = options->wall ? roomy_ring_size(options->ring_size, WALL_RING_BYTES)
-					  : parse_ring_size(options->ring_size);
+	size_t ring_bytes = roomy_ring_size(options->ring_size, wanted_ring_size(options, &event));
 	struct perch_error *error = NULL;
 	struct perch_capture *capture = perch_capture_open(
 		session, run_target(run),
