@@ -50,7 +50,8 @@ def check_convoy(measured_ns, holder, waiter):
 
 @needs_root
 def test_convoy_is_blamed_on_its_cause():
-    measured = record_wall(program("convoy.c"))["db_lock"]
+    # Holds must outlast a busy hypervisor's wake-ups, or handing the lock on is itself a cause.
+    measured = record_wall(program("convoy.c", "-DHOLD_US=10000"))["db_lock"]
     worst = check_convoy(measured, "slow_compact", "handle_request")
     assert worst["name"] == "db_lock"
     text = perch("locks").stdout
