@@ -15,12 +15,13 @@
 #define MAX_HELD_BYTES ((size_t)16 << 20)
 
 struct shortfall {
-	uint64_t shed_stacks, shed_records, lost_side_band, unprobed_tasks;
+	uint64_t shed_stacks, shed_records, lost_side_band, lost_with_room, unprobed_tasks;
 };
 
 static void note_shortfall(struct perch_capture *capture, struct shortfall now)
 {
-	uint64_t sum = now.shed_stacks + now.shed_records + now.lost_side_band + now.unprobed_tasks;
+	uint64_t sum = now.shed_stacks + now.shed_records + now.lost_side_band +
+		       now.lost_with_room + now.unprobed_tasks;
 	struct perch_session *session = capture->session;
 
 	if (sum == capture->consumer.noted)
@@ -36,6 +37,11 @@ static void note_shortfall(struct perch_capture *capture, struct shortfall now)
 			     "%" PRIu64 " records of tasks and mappings were lost, so names may be "
 			     "missing; use larger ring buffers",
 			     now.lost_side_band);
+	if (now.lost_with_room)
+		session_note(session, PERCH_NOTE_DEGRADED, "kernel-dropped",
+			     "the kernel dropped %" PRIu64 " samples though the ring buffers had "
+			     "room, so larger ones will not help; sample less often",
+			     now.lost_with_room);
 	if (now.unprobed_tasks)
 		session_note(session, PERCH_NOTE_DEGRADED, "unprobed-tasks",
 			     "probes could not be opened for %" PRIu64
@@ -62,7 +68,8 @@ static bool refill(struct perch_capture *capture, struct perch_error **error)
 		capture->ready_signalled = false;
 	}
 	shortfall = (struct shortfall){capture->shed_stacks, capture->shed_records,
-				       capture->lost_side_band, capture->unprobed_tasks};
+				       capture->lost_side_band, capture->lost_with_room,
+				       capture->unprobed_tasks};
 	pthread_mutex_unlock(&capture->queue.lock);
 	note_shortfall(capture, shortfall);
 	return collected || fail_memory(error);

@@ -296,6 +296,7 @@ void intake_ring(struct perch_capture *capture, struct ring *ring)
 	struct intake intake = {capture, capture->stop_ns, .shed.only_samples = true};
 
 	ring_read(ring, visit_record, &intake);
+	capture->a_ring_was_full |= ring->was_full;
 	report_loss(capture, ring->shape.cpu, intake.shed_ns, intake.shed);
 }
 
@@ -339,6 +340,8 @@ void intake_last_losses(struct perch_capture *capture)
 		if (losses->counted > losses->reported)
 			lost.count =
 				account_losses(capture, cpu, losses->counted - losses->reported);
+		if (!capture->a_ring_was_full)
+			capture->lost_with_room += lost.count;
 		report_loss(capture, cpu, capture->queue.latest_ns, lost);
 	}
 }

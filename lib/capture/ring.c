@@ -101,6 +101,9 @@ static void read_forward(struct ring *ring, uint64_t head, ring_visitor *visit, 
 	for (uint64_t at = ring->read_to; (size = whole_size(ring, at, head - at)); at += size)
 		visit(ring, at, context);
 	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+	ring->was_full |= __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) -
+				  ring->read_to + UINT16_MAX >=
+			  ring->shape.size;
 }
 
 /* The head moves down, so the newest record lies at it and the older ones follow. */

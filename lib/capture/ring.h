@@ -21,6 +21,7 @@ struct ring {
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	uint64_t read_to; /* the kernel's head, when it was last read */
+	bool was_full;	  /* at some time, a record may not have fitted */
 	bool hung_up;	  /* its thread has gone */
 	bool retired;	  /* nothing refers to it: free it once it is empty */
 };

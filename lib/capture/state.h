@@ -116,6 +116,8 @@ struct perch_capture {
 	uint64_t settled_ns;	     /* no earlier record is still in a ring */
 	uint64_t snapshot_ns;
 	uint64_t shed_stacks, shed_records, lost_side_band;
+	uint64_t lost_with_room; /* some kernels drop timer samples that come fast */
+	bool a_ring_was_full;
 	bool ready_signalled, finished;
 
 	/* The consumer's own. */

@@ -161,6 +161,12 @@ def test_an_ordinary_user_with_little_locked_memory():
     assert stacks["complete"] > 0.9 * stacks["total"] > 0
 
 
+def test_a_loss_with_room_in_the_rings_is_put_down_to_the_kernel():
+    perch("record", "-F", "max", "--call-graph", "none", "-m", "4M", "--", "sh", "-c",
+          "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done")
+    assert ("kernel-dropped" in {note["key"] for note in info()["notes"]}) == (info()["lost"] > 0)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_finishes_an_attached_recording(churn, number):
     with started(PERCH, "record", "-p", churn) as recorder:

@@ -253,6 +253,7 @@ TEST(samples_kept_and_lost_add_up)
 	assert_true(totals->lost > HITS);
 	assert_int_equal(totals->samples + totals->lost, 3 * HITS);
 	assert_true(has_note(live.session, "lost-side-band"));
+	assert_false(has_note(live.session, "kernel-dropped"));
 	perch_session_free(live.session);
 }
 
