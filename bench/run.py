@@ -267,12 +267,17 @@ def trace() -> None:
 
 
 def page() -> None:
-    output_of(PERCH, "report", "-i", frame_pointer_recording(), "-o", "page.html")
+    shapes.write(Path("varied.data"), shapes.one_process(1_000_000, 4000, 40_000, 300_000))
     sys.path.append(str(ROOT / "tests"))
-    with importlib.import_module("browser").chromium() as browser:
-        seconds = statistics.median(browser.open("page.html") for _ in range(3)) / 1000
-    print(f"\nThe page of the frame-pointer recording: {os.path.getsize('page.html') / 1e6:.0f} MB")
-    verdicts.at_most("seconds for that page to open", seconds, 2)
+    for name, data in (
+        ("the frame-pointer recording", frame_pointer_recording()),
+        ("a million samples of 300,000 stacks", "varied.data"),
+    ):
+        output_of(PERCH, "report", "-i", data, "-o", "page.html")
+        with importlib.import_module("browser").chromium() as browser:
+            seconds = statistics.median(browser.open("page.html") for _ in range(3)) / 1000
+        print(f"\nThe page of {name}: {os.path.getsize('page.html') / 1e6:.0f} MB")
+        verdicts.at_most(f"seconds to open the page of {name}", seconds, 2)
 
 
 def counters() -> None:

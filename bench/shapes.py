@@ -51,13 +51,13 @@ def sample(pid: int, tid: int, step: int, chain: bytes) -> bytes:
     return struct.pack("<IHH", SAMPLE, USER_MODE, 40 + len(chain)) + ip + fields + chain
 
 
-def one_process(samples: int, threads: int, mappings: int) -> Records:
+def one_process(samples: int, threads: int, mappings: int, distinct: int = 10_000) -> Records:
     yield comm(PID, 1)
     yield from (
         mapping(PID, index, 2) for index in random.Random(2).sample(range(mappings), mappings)
     )
     yield from (task(FORK, PID, PID + thread, 3) for thread in range(1, threads))
-    stacks = chains(10_000, mappings)
+    stacks = chains(distinct, mappings)
     for step in range(1, samples + 1):
         yield sample(PID, PID + step % threads, step, stacks[step % len(stacks)])
         if step % 2000 == 0:
