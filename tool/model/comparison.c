@@ -12,10 +12,20 @@
 #define MIN_VOTING_OBSERVATIONS 20
 #define MIN_VOTING_SHARE 0.005
 #define AGREEING_DEVIATIONS 2.5
+/* From run to run, a machine's speed varies about this much, and a function's beside the others. */
+#define MACHINE_DRIFT 0.05
+#define FUNCTION_DRIFT 0.01
+#define OTHER_WORK_COST 2
+#define FURTHER_CHANGE_COST 8
 /* The chance that any function at all is called changed by luck. */
 #define FALSE_ALARM_RATE 0.01
+#define MIN_CONTENDING_OBSERVATIONS 5
+#define MIN_CONTENDERS 2
 /* Caches and clock speeds move a function's cost this much, however many samples there are. */
 #define MIN_SIGNIFICANT_GROWTH 0.03
+/* Interrupts follow the machine's load and the length of the run, not the program's work. */
+#define MAX_INTERRUPT_SHARE 0.1
+#define MIN_KERNEL_IMPACT 0.02
 
 static void add_side(struct comparison *comparison, struct interner *names, struct side *side)
 {
@@ -39,6 +49,8 @@ static void add_side(struct comparison *comparison, struct interner *names, stru
 			change->module =
 				site ? profile->modules.items[site->module].name : "[unknown]";
 		change->name = name;
+		change->in_kernel =
+			site && profile->modules.items[site->module].kind == PERCH_MODULE_KERNEL;
 		*(side == &comparison->before ? &change->before : &change->after) += rank->self;
 		side->weight += rank->self;
 	}
@@ -84,60 +96,128 @@ static bool side_votes(const struct side *side, uint64_t weight)
 	       (double)weight >= MIN_VOTING_SHARE * (double)side->weight;
 }
 
-static bool votes(const struct comparison *comparison, const struct change *change)
+static bool works_in_kernel(const struct comparison *comparison)
 {
-	return side_votes(&comparison->before, change->before) &&
-	       side_votes(&comparison->after, change->after);
+	uint64_t weight = 0;
+
+	array_for_each(change, &comparison->changes)
+		weight += change->in_kernel ? change->before : 0;
+	return (double)weight > MAX_INTERRUPT_SHARE * (double)comparison->before.weight;
 }
 
-/* Of the voting functions that agree with the present scale: their number, and their sums. */
-static size_t agreement(const struct comparison *comparison, struct change *sum)
+/* The functions that have a say in the scale, and last, as one, those too small for it. */
+static change_list gather_voters(const struct comparison *comparison)
 {
-	size_t support = 0;
-
-	*sum = (struct change){0};
-	array_for_each(change, &comparison->changes) {
-		double ratio = (double)change->after / (comparison->scale * (double)change->before);
-
-		if (!votes(comparison, change) ||
-		    (deviations(comparison, change, 0) > AGREEING_DEVIATIONS &&
-		     fabs(ratio - 1) > MIN_SIGNIFICANT_GROWTH))
-			continue;
-		support++;
-		sum->before += change->before;
-		sum->after += change->after;
-	}
-	return support;
-}
-
-/* Takes the most popular ratio, or of several the nearest to equal work. Returns its variance. */
-static double agree_on_scale(struct comparison *comparison, double natural)
-{
-	struct change best = {.before = comparison->before.weight,
-			      .after = comparison->after.weight},
-		      sum;
-	double least_distance = INFINITY;
-	size_t most_support = 0;
+	bool kernel_votes = works_in_kernel(comparison);
+	change_list voters = {0};
+	struct change small = {0};
 
 	array_for_each(change, &comparison->changes) {
-		double distance;
-		size_t support;
+		bool before = side_votes(&comparison->before, change->before);
+		bool after = side_votes(&comparison->after, change->after);
 
-		if (!votes(comparison, change))
+		if (change->in_kernel && !kernel_votes)
 			continue;
-		comparison->scale = (double)change->after / (double)change->before;
-		support = agreement(comparison, &sum);
-		distance = fabs(log(comparison->scale / natural));
-		if (support > most_support ||
-		    (support == most_support && distance < least_distance)) {
-			most_support = support;
-			least_distance = distance;
-			best = sum;
+		if (before && after) {
+			must(array_push(&voters, *change));
+		} else if (!before && !after) {
+			small.before += change->before;
+			small.after += change->after;
 		}
 	}
-	comparison->scale = (double)best.after / (double)best.before;
-	return 1 / observations(&comparison->before, best.before) +
-	       1 / observations(&comparison->after, best.after);
+	if (small.before && small.after)
+		must(array_push(&voters, small));
+	return voters;
+}
+
+static double squared_drift(double scale, double natural)
+{
+	return pow(log(scale / natural) / MACHINE_DRIFT, 2);
+}
+
+/*
+ * How much the present scale leaves to explain. A function that is far off has changed, which costs
+ * the same however far. So has the amount of work, if the scale is far from the natural one. That
+ * costs more than one change, so that a function cannot excuse itself, and less than a second.
+ */
+static double surprise(const struct comparison *comparison, const change_list *voters,
+		       double natural, double change_cost)
+{
+	double sum = MIN(squared_drift(comparison->scale, natural), change_cost + OTHER_WORK_COST);
+	double further_cost = change_cost + FURTHER_CHANGE_COST;
+
+	array_for_each(voter, voters) {
+		double cost = pow(deviations(comparison, voter, pow(FUNCTION_DRIFT, 2)), 2);
+
+		sum += MIN(cost, change_cost);
+		if (cost > change_cost)
+			change_cost = further_cost;
+	}
+	return sum;
+}
+
+/* Moves the scale to the mean of all that agrees with it, and returns the variance of its log. */
+static double refine_scale(struct comparison *comparison, const change_list *voters, double natural)
+{
+	bool same_work = squared_drift(comparison->scale, natural) <= pow(AGREEING_DEVIATIONS, 2);
+	double weight = same_work ? pow(MACHINE_DRIFT, -2) : 0, sum = weight * log(natural);
+	struct change agreed = {0};
+
+	array_for_each(voter, voters) {
+		if (deviations(comparison, voter, pow(FUNCTION_DRIFT, 2)) <= AGREEING_DEVIATIONS) {
+			agreed.before += voter->before;
+			agreed.after += voter->after;
+		}
+	}
+	if (agreed.before) {
+		double evidence = 1 / (1 / observations(&comparison->before, agreed.before) +
+				       1 / observations(&comparison->after, agreed.after));
+
+		sum += evidence * log((double)agreed.after / (double)agreed.before);
+		weight += evidence;
+		comparison->assumes_same_work = same_work && evidence < weight / 2;
+	} else {
+		comparison->assumes_same_work = true;
+	}
+	comparison->scale = exp(sum / weight);
+	return 1 / weight;
+}
+
+/* Takes the least surprising of the natural scale and the voters' ratios. Returns its variance. */
+static double agree_on_scale(struct comparison *comparison, double threshold)
+{
+	change_list voters = gather_voters(comparison);
+	double natural = comparison->scale, best = natural, variance;
+	double least = surprise(comparison, &voters, natural, pow(threshold, 2));
+
+	array_for_each(voter, &voters) {
+		double cost;
+
+		comparison->scale = (double)voter->after / (double)voter->before;
+		/* Of two that explain as much, the nearer to the same work wins. */
+		cost = surprise(comparison, &voters, natural, pow(threshold, 2)) +
+		       fabs(log(comparison->scale / natural));
+		if (cost < least) {
+			least = cost;
+			best = comparison->scale;
+		}
+	}
+	comparison->scale = best;
+	variance = refine_scale(comparison, &voters, natural);
+	array_free(&voters);
+	return variance;
+}
+
+/* The more functions could stand out, the further the luckiest of them strays. */
+static double noise_threshold(const struct comparison *comparison)
+{
+	size_t contenders = 0;
+
+	array_for_each(change, &comparison->changes)
+		contenders += observations(&comparison->before, change->before) +
+				      observations(&comparison->after, change->after) >=
+			      MIN_CONTENDING_OBSERVATIONS;
+	return sqrt(2 * log((double)MAX(contenders, MIN_CONTENDERS) / FALSE_ALARM_RATE));
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -158,17 +238,18 @@ void compare_profiles(struct comparison *comparison, bool absolute)
 	if (!comparison->before.weight || !comparison->after.weight)
 		return;
 	comparison->scale = natural_scale(comparison);
+	threshold = noise_threshold(comparison);
 	if (!absolute)
-		scale_variance = agree_on_scale(comparison, comparison->scale);
-	/* The more functions are looked at, the further the luckiest of them strays. */
-	threshold = sqrt(2 * log((double)comparison->changes.count / FALSE_ALARM_RATE));
+		scale_variance = agree_on_scale(comparison, threshold);
 	array_for_each(change, &comparison->changes) {
 		double added = (double)change->after / comparison->scale - (double)change->before;
 
 		change->growth = change->before ? added / (double)change->before : INFINITY;
 		change->impact = added / (double)comparison->before.weight;
-		change->significant = deviations(comparison, change, scale_variance) > threshold &&
-				      fabs(change->growth) > MIN_SIGNIFICANT_GROWTH;
+		change->significant =
+			deviations(comparison, change, scale_variance) > threshold &&
+			fabs(change->growth) > MIN_SIGNIFICANT_GROWTH &&
+			(!change->in_kernel || fabs(change->impact) > MIN_KERNEL_IMPACT);
 	}
 	array_sort(&comparison->changes, compare_changes);
 }

@@ -16,13 +16,16 @@ struct change {
 	uint64_t before, after;
 	double growth; /* of its own cost: 0.2 is 20% more; infinite for a new function */
 	double impact; /* the same, as a share of the whole first profile */
-	bool significant;
+	bool significant, in_kernel;
 };
+
+typedef ARRAY(struct change) change_list;
 
 struct comparison {
 	struct side before, after;
-	double scale;		      /* of after to before, for a function that did not change */
-	ARRAY(struct change) changes; /* the significant ones first, each part by its impact */
+	double scale;		/* of after to before, for a function that did not change */
+	bool assumes_same_work; /* too little else was sampled to set the scale */
+	change_list changes;	/* the significant ones first, each part by its impact */
 };
 
 /*

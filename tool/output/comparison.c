@@ -73,6 +73,9 @@ static void print_text(struct out *out, const struct comparison *comparison,
 		   weight_text(&before->selection, before->weight).text,
 		   weight_text(&after->selection, after->weight).text,
 		   (double)after->weight / (double)before->weight, comparison->scale);
+	if (changed && comparison->assumes_same_work)
+		print_note(out, "too little else was sampled to compare with, so this holds only "
+				"if both runs did the same work");
 	print_both_caveats(out, comparison);
 	out_char(out, '\n');
 	print_table_text(out, table);
@@ -100,6 +103,7 @@ void print_comparison(struct out *out, enum format format, const struct comparis
 		print_side_json(&json, "before", &comparison->before);
 		print_side_json(&json, "after", &comparison->after);
 		json_real(&json, "scale", comparison->scale);
+		json_bool(&json, "assumes_same_work", comparison->assumes_same_work);
 		print_table_json(&json, "rows", &table);
 		json_end_object(&json);
 	} else if (format == FORMAT_CSV) {
