@@ -33,8 +33,14 @@ def test_the_same_program_differs_in_nothing(seed):
 
 @pytest.mark.parametrize(
     "costs",
-    [COSTS, {"plan": 80, "rest": 20}, {"plan": 20, "rest": 80}],
-    ids=["many", "most", "least"],
+    [
+        COSTS,
+        {"plan": 80, "rest": 20},
+        {"plan": 20, "rest": 80},
+        {"plan": 40, "log": 1.5, "stat": 0.5, "exit": 0.25},
+        {"plan": 30, **{f"small{i}": 0.05 for i in range(400)}},
+    ],
+    ids=["many", "most", "least", "nearly all", "flat rest"],
 )
 def test_a_slower_function_is_first_and_alone(costs):
     before = sampled("a", costs, 1)
@@ -45,6 +51,12 @@ def test_a_slower_function_is_first_and_alone(costs):
     done = perch("diff", "--fail-above", "5%", before, after, check=False)
     assert done.returncode == 1 and "plan costs" in done.stderr
     perch("diff", "--fail-above", "40%", before, after)
+
+
+def test_a_slower_function_shows_in_a_longer_run():
+    before = sampled("a", {"plan": 50, "rest": 50}, 1)
+    (row,) = changed(before, sampled("b", {"plan": 60, "rest": 50}, 2, 400))
+    assert (row["symbol"], row["verdict"]) == ("plan", "slower")
 
 
 def test_a_faster_function_makes_no_other_slower():
@@ -62,9 +74,35 @@ def test_a_new_function_fails_the_gate():
 
 
 def test_absolute_sees_a_slowdown_of_everything():
-    before, after = sampled("a", {"only": 50}, 1), sampled("b", {"only": 60}, 2)
+    before, after = sampled("a", COSTS, 1), sampled("b", COSTS, 2, 240)
     assert changed(before, after) == []
-    assert changed("--absolute", before, after)[0]["growth"] == pytest.approx(0.2)
+    assert changed("--absolute", before, after)[0]["growth"] == pytest.approx(0.2, abs=0.05)
+
+
+def test_a_lone_function_is_taken_to_have_done_the_same_work():
+    before = sampled("a", {"only": 50}, 1)
+    assert changed(before, sampled("b", {"only": 54}, 2)) == []
+    result = perch_json("diff", before, sampled("b", {"only": 60}, 2))
+    assert result["assumes_same_work"] and result["rows"][0]["verdict"] == "slower"
+    assert "the same work" in perch("diff", "a", "b").stdout
+
+
+def test_interrupts_neither_fail_the_gate_nor_set_the_scale():
+    before = sampled("a", {**COSTS, "irq_exit_[k]": 0.3}, 1)
+    assert changed(before, sampled("b", {**COSTS, "irq_exit_[k]": 1.5}, 2)) == []
+    before = sampled("a", {"plan": 50, "irq_exit_[k]": 2}, 1)
+    (row,) = changed(before, sampled("b", {"plan": 75, "irq_exit_[k]": 3}, 2))
+    assert row["symbol"] == "plan"
+
+
+def test_a_longer_wait_is_laid_to_the_function_that_waits():
+    for name, fetch in ("a", 500_000), ("b", 1_500_000):
+        Path(name).write_text("".join(
+            f"app;main;{function};__nanosleep;schedule_[k];[blocked] {microseconds}\n"
+            for function, microseconds in (("fetch", fetch), ("store", 500_000), ("log", 500_000))
+        ))
+    (row,) = changed("a", "b")
+    assert (row["symbol"], row["growth"]) == ("fetch", pytest.approx(2, rel=0.01))
 
 
 def test_unlike_events_get_a_warning():

@@ -20,18 +20,30 @@ def pprof(*options):
     return run("go", "tool", "pprof", "-symbolize=none", *options, "out.pb.gz").stdout
 
 
-@pytest.mark.parametrize("name, unit", [("cpu", []), ("wall", ["-unit=ns"])])
-def test_pprof_shows_the_same_weights(recordings, name, unit):
-    perch("report", "-i", recordings / name, "-o", "out.pb.gz")
-    report = perch_json("report", "-i", recordings / name)
-    top = pprof("-top", "-noinlines", "-nodefraction=0", *unit)
+def both_tables(recording, view, *options):
+    """For each function that has one row: perch's row, and pprof's (flat, cum)."""
+    perch("report", "-i", recording, "--view", view, "-o", "out.pb.gz")
+    report = perch_json("report", "-i", recording, "--view", view)
+    top = pprof("-top", "-noinlines", "-nodefraction=0", *options)
     rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", top, re.M)
     theirs = {symbol: (int(own), int(total)) for own, total, symbol in rows}
     assert re.search(rf" of {report['stacks']['total']}(ns)? total", top)
     symbols = [row["symbol"] for row in report["rows"]]
-    for row in report["rows"]:
-        if symbols.count(row["symbol"]) == 1:
-            assert theirs[row["symbol"]] == (row["self"], row["total"])
+    unique = [row for row in report["rows"] if symbols.count(row["symbol"]) == 1]
+    return [(row, theirs.get(row["symbol"], (0, 0))) for row in unique]
+
+
+def test_pprof_shows_the_same_weights(recordings):
+    for row, theirs in both_tables(recordings / "cpu", "cpu"):
+        assert theirs == (row["self"], row["total"])
+
+
+def test_pprof_shows_the_same_times(recordings):
+    for row, (_, total) in both_tables(recordings / "wall", "wall", "-unit=ns"):
+        assert total == row["total"]
+    for row, (flat, _) in both_tables(recordings / "wall", "offcpu", "-unit=ns", "-show=convoy"):
+        if row["module"] == "convoy" and not row["symbol"].endswith(("@plt", "_start")):
+            assert flat == row["self"]
 
 
 def test_pprof_has_lines_inlining_build_ids_and_labels(recordings):

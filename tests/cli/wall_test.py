@@ -28,6 +28,7 @@ def test_time_matches_what_the_program_measured(ordinary):
     overview = perch("report").stdout
     assert "usleep < sleep_long < main" in overview and "compute < main" in overview
 
+    assert perch_json("report", "--view", "offcpu")["rows"][0]["symbol"].startswith("sleep_")
     off_cpu = folded("--view", "offcpu")
     assert all(stack[-1] in ("[blocked]", "[runqueue]") for stack, _ in off_cpu)
     assert time_in(off_cpu) == approx(thread["blocked_ns"] + thread["runqueue_ns"], rel=0.001)

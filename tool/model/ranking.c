@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "tool/base/intern.h"
+#include "tool/model/runtime.h"
 
 #define SITE_KEYS (1U << SORT_MODULE | 1U << SORT_SYMBOL | 1U << SORT_LINE)
 
@@ -19,6 +20,7 @@ struct ranker {
 	struct interner entry_groups;
 	struct map row_of_pair; /* row + 1 */
 	ranking rows;
+	struct own_code own_code;
 	id_list counted_for; /* by row: the entry, + 1, that its total has had last */
 };
 
@@ -95,13 +97,16 @@ static void rank_entry(struct ranker *ranker, uint32_t id, uint64_t weight)
 	static const uint32_t no_site = NO_ID;
 	struct stack stack = profile_stack(ranker->profile, key->stack);
 	uint32_t entry_group = group_entry(ranker, key);
+	size_t self = 0;
 
 	if (!stack.depth || !(ranker->keys & SITE_KEYS))
 		stack = (struct stack){&no_site, 1};
+	else if (key->state != STATE_RUNNING)
+		self = waiting_site(&ranker->own_code, stack);
 	for (size_t i = 0; i < stack.depth; i++) {
 		uint32_t row = find_row(ranker, id, entry_group, stack.sites[i]);
 
-		if (i == 0)
+		if (i == self)
 			ranker->rows.items[row].self += weight;
 		if (ranker->counted_for.items[row] != id + 1)
 			ranker->rows.items[row].total += weight;
@@ -131,7 +136,7 @@ void sort_ranking_by_total(ranking *rows)
 ranking rank_profile(const struct profile *profile, const struct selection *selection,
 		     unsigned keys)
 {
-	struct ranker ranker = {profile, keys};
+	struct ranker ranker = {profile, keys, .own_code = {profile}};
 
 	group_sites(&ranker);
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
@@ -146,5 +151,6 @@ ranking rank_profile(const struct profile *profile, const struct selection *sele
 	interner_free(&ranker.entry_groups);
 	map_free(&ranker.row_of_pair);
 	array_free(&ranker.counted_for);
+	own_code_free(&ranker.own_code);
 	return ranker.rows;
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "common/macros.h"
+#include "tool/base/fatal.h"
 
 static const char *const *const glibc_modules =
 	PATTERNS("libc.so.6", "libc-2.*.so", "libpthread.so.0", "libpthread-2.*.so");
@@ -11,7 +12,7 @@ static const char *const *const runtime_modules =
 static const char *const *const runtime_functions =
 	PATTERNS("std::*", "<std::*", "core::*", "<core::*", "alloc::*", "<alloc::*",
 		 "parking_lot*", "lock_api::*", "os::Platform*", "__*", "pthread_*", "sem_*wait",
-		 "*futex*", "*lll_*", "syscall", "_start", "\\[unknown]");
+		 "*futex*", "*lll_*", "syscall", "_start", "*@plt", "\\[vdso]*", "\\[unknown]");
 static const char *const *const runtime_files = PATTERNS("*/include/c++/*", "/rustc/*");
 
 bool matches_any(const char *const *patterns, const char *text)
@@ -41,6 +42,43 @@ bool is_runtime_code(const char *module_name, const char *function, const char *
 {
 	return is_glibc(module_name) || matches_any(runtime_modules, module_name) ||
 	       matches_any(runtime_functions, function) || matches_any(runtime_files, file);
+}
+
+bool is_own_function(struct own_code *own, uint32_t function)
+{
+	enum { UNSEEN, OWN, FOREIGN };
+	const struct function *known = &own->profile->functions.items[function];
+	const struct module *module = &own->profile->modules.items[known->module];
+
+	must(array_extend(&own->verdicts, (size_t)function + 1));
+	if (own->verdicts.items[function] == UNSEEN)
+		own->verdicts.items[function] =
+			module->kind == PERCH_MODULE_KERNEL ||
+					is_runtime_code(module->name, known->name, NULL)
+				? FOREIGN
+				: OWN;
+	return own->verdicts.items[function] == OWN;
+}
+
+void own_code_free(struct own_code *own)
+{
+	array_free(&own->verdicts);
+}
+
+size_t waiting_site(struct own_code *own, struct stack stack)
+{
+	const struct profile *profile = own->profile;
+	size_t user = 0;
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct site *site = &profile->sites.items[stack.sites[i]];
+
+		if (is_own_function(own, site->function))
+			return i;
+		user += user == i &&
+			profile->modules.items[site->module].kind == PERCH_MODULE_KERNEL;
+	}
+	return user < stack.depth ? user : 0;
 }
 
 uint32_t runtime_depth(const struct profile *profile, struct stack stack)

@@ -17,6 +17,22 @@ const char *without_glibc_prefix(const char *function);
 /* The file may be NULL. */
 bool is_runtime_code(const char *module_name, const char *function, const char *file);
 
+/* Remembers which functions are the program's own, which is slow to find. Start with {profile}. */
+struct own_code {
+	const struct profile *profile;
+	ARRAY(uint8_t) verdicts; /* by function */
+};
+
+/* Neither the kernel's nor a runtime's. */
+bool is_own_function(struct own_code *own, uint32_t function);
+void own_code_free(struct own_code *own);
+
+/*
+ * Every wait ends in the scheduler, so its self time goes to this index in its stack: the innermost
+ * site in one of the program's own functions, or else the innermost outside the kernel, or else 0.
+ */
+size_t waiting_site(struct own_code *own, struct stack stack);
+
 /* How many frames, inlined ones too, lie within the first of the program's own; 0 if none is. */
 uint32_t runtime_depth(const struct profile *profile, struct stack stack);
 

@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "tool/base/fatal.h"
 #include "tool/base/intern.h"
+#include "tool/model/runtime.h"
 
 /* page/data.js has the same list. */
 enum function_kind { KIND_PROGRAM, KIND_LIBRARY, KIND_KERNEL, KIND_JIT, KIND_UNKNOWN, KIND_MARK };
@@ -10,7 +11,7 @@ enum function_kind { KIND_PROGRAM, KIND_LIBRARY, KIND_KERNEL, KIND_JIT, KIND_UNK
 struct page_function {
 	uint32_t name, module;
 	uint32_t kind;
-	uint32_t inlined;
+	uint16_t inlined, own;
 };
 
 static enum function_kind kind_of(const struct module *module)
@@ -29,13 +30,14 @@ static enum function_kind kind_of(const struct module *module)
 }
 
 static uint32_t add_function(struct page_stacks *stacks, const char *name, const char *module,
-			     enum function_kind kind, bool inlined)
+			     enum function_kind kind, bool inlined, bool own)
 {
 	struct page_function function = {
 		.name = must_intern(&stacks->names, name, strlen(name) + 1),
 		.module = must_intern(&stacks->modules, module, strlen(module) + 1),
 		.kind = kind,
 		.inlined = inlined,
+		.own = own,
 	};
 	struct page_function key =
 		stacks->by_name ? (struct page_function){.name = function.name, .inlined = inlined}
@@ -50,21 +52,26 @@ static uint32_t add_function(struct page_stacks *stacks, const char *name, const
 static uint32_t *add_functions(struct page_stacks *stacks, const struct profile *profile)
 {
 	uint32_t *ids = allocate(uint32_t, profile->functions.count);
+	struct own_code own = {profile};
 
-	for (size_t i = 0; i < profile->functions.count; i++) {
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
 		const struct module *module = &profile->modules.items[function->module];
 
 		ids[i] = add_function(stacks, function->name, module->name, kind_of(module),
-				      function->inlined);
+				      function->inlined,
+				      profile->has_time && is_own_function(&own, i));
 	}
+	own_code_free(&own);
 	return ids;
 }
 
 uint32_t *page_stacks_add(struct page_stacks *stacks, const struct profile *profile)
 {
-	uint32_t truncated = add_function(stacks, TRUNCATED_FRAME_NAME, "", KIND_MARK, false);
-	uint32_t unknown = add_function(stacks, "[unknown]", "[unknown]", KIND_UNKNOWN, false);
+	uint32_t truncated =
+		add_function(stacks, TRUNCATED_FRAME_NAME, "", KIND_MARK, false, false);
+	uint32_t unknown =
+		add_function(stacks, "[unknown]", "[unknown]", KIND_UNKNOWN, false, false);
 	uint32_t *function_ids = add_functions(stacks, profile);
 	uint32_t *ids = allocate(uint32_t, profile_stack_count(profile));
 	id_list functions = {0}, list = {0};
@@ -99,6 +106,7 @@ void page_stacks_print(const struct page_stacks *stacks, struct json *json)
 		json_unsigned(json, NULL, function->module);
 		json_unsigned(json, NULL, function->kind);
 		json_unsigned(json, NULL, function->inlined);
+		json_unsigned(json, NULL, function->own);
 		json_end_array(json);
 	}
 	json_end_array(json);

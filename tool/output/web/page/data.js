@@ -17,8 +17,9 @@ export const STATE_TEXTS = ["running", "run queue", "blocked", "unknown"];
 export const RUNNING = 0;
 
 /**
- * @typedef {{name: string, module: string, kind: number, inlined: boolean}} Frame
- *   a function, or a mark such as a thread's name or [blocked]
+ * @typedef {{name: string, module: string, kind: number, inlined: boolean, own: boolean}} Frame
+ *   a function, or a mark such as a thread's name or [blocked]; `own` is neither the kernel's nor
+ *   a runtime's, and known only where there are waits
  * @typedef {{name: string, pid: number, tid: number}} Thread
  * @typedef {{command: ?string, host: ?string, duration: number, samples: number, weight: number,
  *   completeWeight: number, truncation: string, lost: number, throttles: number,
@@ -30,7 +31,7 @@ export const RUNNING = 0;
  *   median: number, longest: number, unblamed: number, waiters: LockShare[],
  *   blame: LockShare[]}} Lock
  * @typedef {{view: string, event: number, sources: Source[], modules: string[],
- *   functions: [string, number, number, number][], hasTime?: boolean, thread?: number,
+ *   functions: [string, number, number, number, number][], hasTime?: boolean, thread?: number,
  *   events?: string[], threads?: Thread[], locks?: Lock[]}} Facts
  * @typedef {Awaited<ReturnType<typeof readProfile>>} Profile
  */
@@ -178,17 +179,19 @@ function readTimeline(reader, threads) {
  */
 function listFrames(facts) {
   /** @type {Frame[]} */
-  const frames = facts.functions.map(([name, module, kind, inlined]) => ({
+  const frames = facts.functions.map(([name, module, kind, inlined, own]) => ({
     name,
     module: facts.modules[module],
     kind,
     inlined: inlined !== 0,
+    own: own !== 0,
   }));
   /**
    * @param {string} name
    * @param {number} kind
    */
-  const addMark = (name, kind) => frames.push({ name, module: "", kind, inlined: false }) - 1;
+  const addMark = (name, kind) =>
+    frames.push({ name, module: "", kind, inlined: false, own: false }) - 1;
   const stateFrames = STATE_NAMES.map((name) =>
     addMark(`[${name.replace("unknown", "unknown state")}]`, Kind.STATE),
   );

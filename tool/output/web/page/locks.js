@@ -154,7 +154,7 @@ function drawFinding(store) {
     make("code", lock.name),
     ". ",
   );
-  const site = blame ? siteOf(profile, blame) : -1;
+  const site = blame?.runtimeDepth ? siteOf(profile, blame) : -1;
   if (site >= 0)
     finding.append(
       make("code", siteText(profile, site)),

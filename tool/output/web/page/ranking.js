@@ -10,6 +10,12 @@ import { Kind } from "./data.js";
 export const isFunction = (frame) => frame.kind < Kind.MARK;
 
 /**
+ * How strong a claim a frame has to the self time of a wait, which always ends in the scheduler.
+ * @param {Frame} frame
+ */
+const claimToWait = ({ own, kind }) => (own ? 3 : kind === Kind.KERNEL ? 1 : 2);
+
+/**
  * Self goes to the real function, not to an inlined one, and recursion counts once.
  * @param {Frame[]} frames
  * @param {Paths} paths
@@ -19,14 +25,20 @@ export function rankFrames(frames, paths, weights) {
   const self = new Float64Array(frames.length);
   const total = new Float64Array(frames.length);
   const isReal = Uint8Array.from(frames, (frame) => Number(isFunction(frame) && !frame.inlined));
+  const waitClaims = isReal.map((real, frame) => real && claimToWait(frames[frame]));
   const countedIn = new Int32Array(frames.length).fill(-1);
   for (let path = 0; path < paths.count; path++) {
     const weight = weights.ofPath[path];
     if (!weight) continue;
+    const end = paths.first[path + 1];
+    const claims = frames[paths.frames[end - 1]]?.kind === Kind.STATE ? waitClaims : isReal;
     let innermost = -1;
-    for (let i = paths.first[path], end = paths.first[path + 1]; i < end; i++) {
+    for (let i = paths.first[path], strongest = 1; i < end; i++) {
       const frame = paths.frames[i];
-      if (isReal[frame]) innermost = frame;
+      if (claims[frame] >= strongest) {
+        strongest = claims[frame];
+        innermost = frame;
+      }
       if (countedIn[frame] !== path) total[frame] += weight;
       countedIn[frame] = path;
     }
