@@ -77,6 +77,26 @@ def test_mutex_on_the_heap_is_named_by_its_user(flag):
 
 
 @needs_root
+def test_blame_survives_tail_calls_and_repeated_calls():
+    perch("record", "--wall", "--", program("guarded.cpp", "-std=c++20"))
+    (lock,) = perch_json("locks")["locks"]
+    check_sums(lock)
+    assert lock["name"] == "store_lock"
+    assert "rewrite" in lock["blame"][0]["stack"] and lock["blame"][0]["releases"] > 3
+    assert sum("rewrite" in blame["stack"] for blame in lock["blame"]) == 1
+    (latch,) = (lock for lock in perch_json("locks", "--all")["locks"] if lock["name"] == "finished")
+    assert (latch["kind"], latch["idle"]) == ("atomic", True)
+
+
+@needs_root
+def test_a_pool_that_queues_at_a_channel_is_idle():
+    perch("record", "--wall", "--", program("rust_pool.rs"))
+    locks = awaited_in(perch_json("locks", "--all")["locks"], "rust_pool::work")
+    assert max(lock["wait_ns"] for lock in locks if lock["kind"] == "mutex") > 200 * MS
+    assert sum(lock["wait_ns"] for lock in locks if not lock["idle"]) < 50 * MS
+
+
+@needs_root
 def test_a_storm_of_switches_moves_no_time_and_no_blame():
     measured = record_wall(program("storm.c"))
     result = perch_json("locks")
@@ -168,6 +188,13 @@ def test_python_lock_counts_though_its_holder_waited_for_the_interpreter_since()
     locks = perch_json("locks", "--all", "--", "/usr/bin/python3", "-c", PYTHON_LOCK)["locks"]
     semaphores = [lock for lock in locks if lock["kind"] == "semaphore"]
     assert not max(semaphores, key=lambda lock: lock["waits"])["idle"]
+
+
+def test_the_interpreter_lock_is_named_and_not_idle():
+    busy = "import threading as t; [t.Thread(target=exec, args=[LOOP]).start() for _ in 'abc']"
+    script = f"LOOP = 'for _ in range(3000000): pass'; {busy}"
+    locks = perch_json("locks", "--", "/usr/bin/python3", "-c", script)["locks"]
+    assert locks[0]["name"].startswith("Python's GIL")
 
 
 def test_waiting_to_enter_a_java_monitor_is_not_idle():

@@ -5,6 +5,7 @@
 #include "tool/analysis/waiting/wall.h"
 #include "tool/base/fatal.h"
 #include "tool/model/blind_spots.h"
+#include "tool/model/lock_stacks.h"
 
 static struct analysis *fitting_analysis(struct perch_session *session, struct importer *importer,
 					 struct profile *profile, struct time_range range)
@@ -36,6 +37,7 @@ static void load_recording(struct profile *profile, const char *path,
 	check_time_range(session, options->range);
 	importer_name_sites(importer, options->with_source);
 	importer_finish(importer);
+	tidy_lock_stacks(profile);
 	if (options->keep)
 		*options->keep = (struct loaded_recording){session, importer};
 	else

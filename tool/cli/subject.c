@@ -185,8 +185,8 @@ struct selection select_subject(struct profile *profile, const struct subject_op
 	if (options->view)
 		selection.view = parse_view(options->view);
 	if (selection.view != VIEW_CPU && !profile->has_time)
-		die("there is no %s view: the recording does not say when threads were off the "
-		    "CPU; record with --wall",
+		die("there is no %s view: record with --wall, or read another tool's context "
+		    "switches with 'perch sched'",
 		    view_name(selection.view));
 	if (options->hide_idle)
 		hide_idle_threads(profile);

@@ -4,6 +4,7 @@
 #include "tool/cli/subject.h"
 #include "tool/live/wall_companion.h"
 #include "tool/live/wall_events.h"
+#include "tool/model/lock_stacks.h"
 #include "tool/model/runtime.h"
 
 const struct option_spec study_input_specs[] = {
@@ -100,6 +101,7 @@ void study_run(struct study *study, bool with_source)
 	study->tracker = NULL;
 	importer_name_sites(study->importer, with_source);
 	importer_finish(study->importer);
+	tidy_lock_stacks(&study->profile);
 	importer_free(study->importer);
 	perch_session_free(study->session);
 	if (study->run)

@@ -49,7 +49,8 @@ static void note_privilege(struct perch_session *session, bool stacks, bool wake
 		gains[count++] =
 			"wakers, and run-queue time after a wake-up (now counted as blocked)";
 	if (releases)
-		gains[count++] = "blame for locks";
+		gains[count++] =
+			"blame for locks, and which semaphores are locks (now all count as idle)";
 	if (count)
 		note_degradation(session, "wall-privilege", "root would add %s%s%s%s%s", gains[0],
 				 count > 1 ? "; " : "", count > 1 ? gains[1] : "",

@@ -17,8 +17,9 @@ struct life {
 
 struct idleness {
 	const struct profile *profile;
-	struct interner lock_stacks; /* the sites of those that wait on an idle lock */
-	struct map lives;	     /* by tid, whatever names it had */
+	struct interner lock_stacks; /* the functions of those that wait on an idle lock */
+	id_list functions;
+	struct map lives; /* by tid, whatever names it had */
 	struct arena arena;
 };
 
@@ -36,20 +37,28 @@ static bool waits_for_events(const char *function)
 	return false;
 }
 
-static bool is_idle_wait(const struct idleness *idleness, uint32_t id)
+/* Fills the idleness's functions, and returns their size. */
+static size_t list_functions(struct idleness *idleness, struct stack stack)
+{
+	idleness->functions.count = 0;
+	for (size_t i = 0; i < stack.depth; i++)
+		must(array_push(&idleness->functions,
+				idleness->profile->sites.items[stack.sites[i]].function));
+	return stack.depth * sizeof(uint32_t);
+}
+
+static bool is_idle_wait(struct idleness *idleness, uint32_t id)
 {
 	const struct profile *profile = idleness->profile;
 	struct stack stack = profile_user_stack(profile, id);
+	size_t size = list_functions(idleness, stack);
+	const uint32_t *functions = idleness->functions.items;
 
-	if (stack.depth && interner_find(&idleness->lock_stacks, stack.sites,
-					 stack.depth * sizeof(*stack.sites)) != INTERN_FAILED)
+	if (size && interner_find(&idleness->lock_stacks, functions, size) != INTERN_FAILED)
 		return true;
-	for (size_t i = 0; i < MIN(stack.depth, TELLING_FRAMES); i++) {
-		uint32_t function = profile->sites.items[stack.sites[i]].function;
-
-		if (waits_for_events(profile->functions.items[function].name))
+	for (size_t i = 0; i < MIN(stack.depth, TELLING_FRAMES); i++)
+		if (waits_for_events(profile->functions.items[functions[i]].name))
 			return true;
-	}
 	return false;
 }
 
@@ -78,13 +87,12 @@ static void weigh_lives(struct idleness *idleness)
 
 	array_for_each(lock, &profile->locks) {
 		array_for_each(waiter, &lock->waiters) {
-			struct stack stack;
+			size_t size;
 
 			if (!lock->idle || waiter->stack == NO_ID)
 				continue;
-			stack = profile_stack(profile, waiter->stack);
-			must_intern(&idleness->lock_stacks, stack.sites,
-				    stack.depth * sizeof(*stack.sites));
+			size = list_functions(idleness, profile_stack(profile, waiter->stack));
+			must_intern(&idleness->lock_stacks, idleness->functions.items, size);
 		}
 	}
 	array_for_each(entry, &profile->entries) {
@@ -124,6 +132,7 @@ void hide_idle_threads(struct profile *profile)
 		profile_note(profile, PERCH_NOTE_DEGRADED, "idle-threads", text);
 	free(hidden);
 	interner_free(&idleness.lock_stacks);
+	array_free(&idleness.functions);
 	map_free(&idleness.lives);
 	arena_free(&idleness.arena);
 }

@@ -14,6 +14,7 @@ enum lock_kind {
 	LOCK_BARRIER,
 	LOCK_JOIN,
 	LOCK_PARK,
+	LOCK_ATOMIC,
 };
 
 /* A part of a lock's waiting. Stacks and threads are ids of the profile; NO_ID is unknown. */
@@ -53,6 +54,11 @@ typedef ARRAY(struct lock) lock_list;
 
 /* "mutex", "rwlock", "condvar", ... */
 const char *lock_kind_name(enum lock_kind kind);
+
+/* The sum keeps its stack. */
+void lock_share_add(struct lock_share *sum, struct lock_share more);
+
+void lock_sort_stacks(struct lock *lock);
 
 void lock_list_free(lock_list *locks);
 

@@ -1,5 +1,6 @@
 tool_sources += files(
   'histogram.c',
+  'lock_stacks.c',
   'locks.c',
   'table.c',
   'profile.c',

@@ -117,8 +117,12 @@ static bool is_worth_showing(const struct lock *lock, size_t place, const struct
 static void print_blame_text(struct out *out, const struct profile *profile,
 			     const struct lock *lock)
 {
-	if (!lock->blame.count)
+	if (!lock->blame.count) {
+		if (!lock->idle)
+			out_string(out, "\n  No release was seen: that takes root, and a releaser "
+					"among the targets.\n");
 		return;
+	}
 	out_string(out, "\n  Kept waiting by\n");
 	for (size_t i = 0; i < lock->blame.count; i++) {
 		const struct lock_blame *blame = &lock->blame.items[i];
@@ -140,15 +144,13 @@ static void print_lock_text(struct out *out, const struct profile *profile, cons
 	out_style(out, STYLE_BOLD);
 	out_text(out, lock->name);
 	out_style(out, STYLE_PLAIN);
-	out_printf(out, ": %s%s", lock->shared ? "process-shared " : "",
-		   lock_kind_name(lock->kind));
-	if (lock->address) {
-		out_string(out, " at 0x");
+	if (lock->address && !strstr(lock->name, " at 0x")) {
+		out_printf(out, ": %s at 0x", lock_kind_name(lock->kind));
 		out_hex(out, lock->address, 0);
 	}
-	out_printf(out, " in process %d\n  %s in %s wait%s: ", lock->pid,
-		   duration_text(lock->waits.total_ns).text, count_text(lock->waits.count).text,
-		   plural(lock->waits.count));
+	out_printf(out, " in process %d%s\n  %s in %s wait%s: ", lock->pid,
+		   lock->shared ? " and others" : "", duration_text(lock->waits.total_ns).text,
+		   count_text(lock->waits.count).text, plural(lock->waits.count));
 	print_percentiles_text(out, &lock->waits);
 	out_char(out, '\n');
 	print_blame_text(out, profile, lock);

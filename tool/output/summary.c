@@ -10,16 +10,20 @@ static string_list list_caveats(const struct profile *profile, struct arena *are
 	string_list caveats = {0};
 
 	if (profile->lost)
-		must(array_push(&caveats, must(arena_printf(arena,
-							    "%s records were lost; a larger -m, or "
-							    "fewer events a second, loses fewer",
-							    count_text(profile->lost).text))));
+		must(array_push(
+			&caveats,
+			must(arena_printf(
+				arena,
+				"%s %s lost; a larger -m, or fewer events a second, loses fewer",
+				count_text(profile->lost).text,
+				profile->lost == 1 ? "record was" : "records were"))));
 	if (profile->throttles)
 		must(array_push(&caveats,
 				must(arena_printf(arena,
-						  "the kernel throttled sampling %s times, so "
+						  "the kernel throttled sampling %s time%s, so "
 						  "samples are missing; record with a lower -F",
-						  count_text(profile->throttles).text))));
+						  count_text(profile->throttles).text,
+						  plural(profile->throttles)))));
 	array_for_each(note, &profile->notes)
 		if (note->kind != PERCH_NOTE_FACT)
 			must(array_push(&caveats, note->text));

@@ -126,15 +126,6 @@ void account_remember(struct account *account, struct past_release release)
 	must(array_push(&account->releases, release));
 }
 
-static void add_share(struct lock_share *sum, struct lock_share more)
-{
-	sum->thread =
-		!(sum->count || sum->wait_ns) || sum->thread == more.thread ? more.thread : NO_ID;
-	sum->stack = more.stack;
-	sum->count += more.count;
-	sum->wait_ns += more.wait_ns;
-}
-
 void ledger_add_wait(struct ledger *ledger, struct account *account, uint32_t stack,
 		     uint32_t thread, uint64_t ns)
 {
@@ -143,7 +134,8 @@ void ledger_add_wait(struct ledger *ledger, struct account *account, uint32_t st
 				lock->waiters.count);
 
 	must(array_extend(&lock->waiters, place + 1));
-	add_share(&lock->waiters.items[place], (struct lock_share){stack, thread, 1, ns});
+	lock->waiters.items[place].stack = stack;
+	lock_share_add(&lock->waiters.items[place], (struct lock_share){stack, thread, 1, ns});
 	histogram_add(&lock->waits, ns);
 }
 
@@ -154,7 +146,8 @@ size_t ledger_blame(struct ledger *ledger, struct account *account, struct lock_
 				lock->blame.count);
 
 	must(array_extend(&lock->blame, place + 1));
-	add_share(&lock->blame.items[place].release, release);
+	lock->blame.items[place].release.stack = release.stack;
+	lock_share_add(&lock->blame.items[place].release, release);
 	return place;
 }
 
@@ -183,21 +176,6 @@ void ledger_explain(struct ledger *ledger, struct account *account, size_t blame
 		activity->wait_ns +=
 			(uint64_t)((__uint128_t)ns * (end_ns - start_ns) / (to_ns - from_ns));
 	}
-}
-
-/* A blame starts with its share, so this orders both. */
-static int compare_shares(const void *left, const void *right)
-{
-	const struct lock_share *a = left, *b = right;
-
-	return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns)
-					: COMPARE(a->stack, b->stack);
-}
-
-static int compare_activities(const void *left, const void *right)
-{
-	return COMPARE(((const struct lock_activity *)right)->wait_ns,
-		       ((const struct lock_activity *)left)->wait_ns);
 }
 
 static int compare_locks(const void *left, const void *right)
@@ -233,31 +211,29 @@ static const char *name_by_use(struct ledger *ledger, const struct lock *lock)
 	return name;
 }
 
-/* A semaphore that its waiters post themselves guards something; any other hands out work. */
 static bool is_idle(const struct ledger *ledger, const struct account *account)
 {
 	const struct lock *lock = &account->lock;
 	uint32_t stack = lock->waiters.count ? lock->waiters.items[0].stack : NO_ID;
 	enum lock_kind kind = lock->kind;
 
+	if (account->is_gil)
+		return false;
 	if (kind == LOCK_CONDITION && stack != NO_ID &&
 	    is_entering_monitor(ledger->importer, profile_stack(ledger->profile, stack)))
 		return false;
 	return kind == LOCK_CONDITION || kind == LOCK_JOIN || kind == LOCK_PARK ||
-	       (kind == LOCK_SEMAPHORE && !account->released_by_waiter);
+	       (may_guard_or_signal(kind) && !account->released_by_waiter);
 }
 
 static void complete(struct ledger *ledger, struct account *account)
 {
 	struct lock *lock = &account->lock;
 
-	array_sort(&lock->waiters, compare_shares);
-	array_sort(&lock->blame, compare_shares);
+	lock_sort_stacks(lock);
 	lock->unblamed_ns = lock->waits.total_ns;
-	array_for_each(blame, &lock->blame) {
-		array_sort(&blame->meanwhile, compare_activities);
+	array_for_each(blame, &lock->blame)
 		lock->unblamed_ns -= MIN(blame->release.wait_ns, lock->unblamed_ns);
-	}
 	lock->idle = is_idle(ledger, account);
 	array_free(&account->releases);
 	if (!lock->name)

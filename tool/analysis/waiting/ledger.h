@@ -17,6 +17,7 @@ struct account {
 	struct lock lock;
 	uint32_t id;
 	bool released_by_waiter;
+	bool is_gil; /* Python's interpreter lock: a condition, but one that has a holder */
 	struct waiter *first, *last; /* those that are blocked now, in the order of their coming */
 	uint64_t blocked_count;
 	uint64_t charged_sum_ns; /* of the times up to which each of them has been paid for */

@@ -53,6 +53,8 @@ static struct account *open_account(struct lock_index *index, uint64_t address, 
 	uint64_t offset = 0;
 	const char *name =
 		address ? perch_process_variable(record->process, address, &offset) : NULL;
+	bool is_gil = name && kind == LOCK_CONDITION && strcmp(name, "_PyRuntime") == 0;
+	struct account *account;
 
 	/* Its layout depends on the version, but this near the start it is the variable. */
 	if (name && glibc && kind == LOCK_CONDITION && offset < GLIBC_CONDITION_SIZE) {
@@ -61,8 +63,12 @@ static struct account *open_account(struct lock_index *index, uint64_t address, 
 	}
 	if (name && offset)
 		name = must(arena_printf(&index->ledger->arena, "%s+0x%" PRIx64, name, offset));
+	if (is_gil)
+		name = must(arena_printf(&index->ledger->arena, "Python's GIL (%s)", name));
 	lock.name = profile_string(index->ledger->profile, name);
-	return ledger_open_account(index->ledger, lock);
+	account = ledger_open_account(index->ledger, lock);
+	account->is_gil = is_gil;
+	return account;
 }
 
 struct account *find_account(struct lock_index *index, struct lock_clues clues,

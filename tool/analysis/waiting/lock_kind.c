@@ -18,7 +18,7 @@ static const struct {
 	const char *const *patterns;
 } signs[] = {
 	{LOCK_RWLOCK, PATTERNS("*rwlock*", "*rw_lock*", "*shared_mutex*", "*rwmutex*")},
-	{LOCK_BARRIER, PATTERNS("*barrier*", "*latch::*")},
+	{LOCK_BARRIER, PATTERNS("*barrier*", "*latch::arrive_and_wait*")},
 	{LOCK_CONDITION, PATTERNS("*_cond_*wait*", "*condvar*", "*condition_variable*",
 				  "*cnd_*wait*", "*__atomic_futex_*")},
 	{LOCK_SEMAPHORE, PATTERNS("sem_*wait*", "*_sem_*wait*", "*semaphore*")},
@@ -26,6 +26,7 @@ static const struct {
 	{LOCK_ONCE, PATTERNS("*pthread_once*", "*::once::*", "__cxa_guard_acquire")},
 	{LOCK_MUTEX, PATTERNS("*mutex*", "*lll_lock*", "*mtx_*lock", "runtime.lock2")},
 	{LOCK_PARK, PATTERNS("*::park", "*::park_timeout", "*parker*", "runtime.note*sleep*")},
+	{LOCK_ATOMIC, PATTERNS("*__atomic_wait*", "*__libcpp_atomic_wait*")},
 };
 
 static const char *const *const glibc_functions =
@@ -39,11 +40,17 @@ static enum lock_kind kind_by_name(const char *name)
 	return LOCK_FUTEX;
 }
 
+/* The C++ library makes its semaphores and barriers of atomics. */
+static bool is_vague(enum lock_kind kind)
+{
+	return kind == LOCK_FUTEX || kind == LOCK_ATOMIC;
+}
+
 static void consider(struct lock_clues *clues, const char *name)
 {
 	enum lock_kind kind = kind_by_name(name);
 
-	if (clues->kind == LOCK_FUTEX) {
+	if (is_vague(clues->kind) && kind != LOCK_FUTEX) {
 		clues->kind = kind;
 		clues->rust_writer = kind == LOCK_RWLOCK && strstr(name, "write_contended");
 	} else if (clues->kind == LOCK_CONDITION && strstr(name, "sync::barrier::")) {
@@ -68,8 +75,7 @@ struct lock_clues find_lock_clues(const struct importer *importer, struct stack 
 		/* The library has made the wait, so only its own names count. */
 		if (in_library && !in_glibc)
 			break;
-		if (!in_glibc && clues.kind == LOCK_FUTEX &&
-		    kind_by_name(frame->name) == LOCK_FUTEX)
+		if (!in_glibc && is_vague(clues.kind) && is_vague(kind_by_name(frame->name)))
 			frame = perch_location_source(location);
 		for (; frame; frame = frame->inlined_into)
 			consider(&clues, frame->name);

@@ -31,6 +31,12 @@ enum lock_kind lock_kind_of(struct lock_clues clues, struct futex_wait wait);
 /* An address that all the futex words of the lock lead to: its start, if we know the layout. */
 uint64_t lock_address_of(struct lock_clues clues, enum lock_kind kind, struct futex_wait wait);
 
+/* Such a one guards something if its waiters release it themselves, and else hands out work. */
+static inline bool may_guard_or_signal(enum lock_kind kind)
+{
+	return kind == LOCK_SEMAPHORE || kind == LOCK_ATOMIC;
+}
+
 /* The JVM makes a thread wait for a synchronized block on a condition of the thread's own. */
 bool is_entering_monitor(const struct importer *importer, struct stack stack);
 

@@ -78,7 +78,7 @@ static void block(struct locks *locks, struct lock_task *mine, uint64_t time_ns)
 	mine->blame = NO_BLAME;
 	waiter_block(&mine->waiter, mine->account, MIN(clip(locks, time_ns), locks->now_ns));
 	must(map_put(&locks->blocked, mine->task->id, mine));
-	if (mine->account->lock.kind == LOCK_SEMAPHORE)
+	if (may_guard_or_signal(mine->account->lock.kind))
 		must(map_put(&locks->semaphore_waits, waiter_key(mine, mine->account),
 			     mine->account));
 }
@@ -93,7 +93,8 @@ static void unblock(struct locks *locks, struct lock_task *mine, uint64_t time_n
 /* A holder is to blame for a wait that timed out; whoever signals a condition later is not. */
 static bool has_holder(const struct account *account)
 {
-	return account->lock.kind == LOCK_MUTEX || account->lock.kind == LOCK_RWLOCK;
+	return account->lock.kind == LOCK_MUTEX || account->lock.kind == LOCK_RWLOCK ||
+	       account->is_gil;
 }
 
 static void end_wait(struct locks *locks, struct lock_task *mine, uint64_t time_ns, bool owed)
@@ -413,11 +414,11 @@ static void finish(struct observer *observer)
 
 	if (locks->unseen_waits && !locks->tracker->roles.present[ROLE_LEAVING])
 		profile_note(locks->ledger.profile, PERCH_NOTE_DEGRADED, "waits-unseen",
-			     must(arena_printf(
-				     &locks->ledger.arena,
-				     "%s waits, %s in all, have no stack, and count under no lock",
-				     count_text(locks->unseen_waits).text,
-				     duration_text(locks->unseen_ns).text)));
+			     must(arena_printf(&locks->ledger.arena,
+					       "%s waits, %s in all, have no stack, so what they "
+					       "were for is unknown",
+					       count_text(locks->unseen_waits).text,
+					       duration_text(locks->unseen_ns).text)));
 	ledger_close(&locks->ledger);
 	array_for_each(mine, &locks->tasks)
 		free(*mine);

@@ -193,6 +193,9 @@ static void note_gaps(const struct tracker *tracker)
 	else if (!evidence->wakeups && !tracker->roles.present[ROLE_STILL_BLOCKED])
 		gap = "this recording has no wake-ups: the run queue holds only the time after a "
 		      "preemption, and the wait for a CPU after a wake-up counts as blocked";
+	else if (!evidence->whole_cpus && !tracker->roles.present[ROLE_STILL_BLOCKED])
+		gap = "this recording has only the wake-ups that its own threads made: after any "
+		      "other, the wait for a CPU counts as blocked";
 	if (gap)
 		profile_note(tracker->profile, PERCH_NOTE_DEGRADED, "sched-evidence", gap);
 }

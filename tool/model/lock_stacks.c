@@ -1,0 +1,227 @@
+#include "tool/model/lock_stacks.h"
+
+#include "tool/base/fatal.h"
+#include "tool/base/intern.h"
+#include "tool/model/runtime.h"
+
+#define QUEUEING_SHARE 0.9
+#define MAX_WITNESSES 64 /* of a list; the heaviest come first */
+
+struct tidier {
+	struct profile *profile;
+	struct own_code own_code;
+	id_list words;
+};
+
+/* The function that some stacks show a call site to have called. */
+struct callee {
+	uint32_t site, function;
+	bool varies;
+};
+
+static uint32_t function_at(const struct profile *profile, uint32_t site)
+{
+	return profile->sites.items[site].function;
+}
+
+static void find_callee(struct tidier *tidier, struct callee *callee, uint32_t id)
+{
+	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(tidier->profile, id);
+
+	for (size_t i = 1; i < stack.depth; i++) {
+		uint32_t function = function_at(tidier->profile, stack.sites[i - 1]);
+
+		if (stack.sites[i] != callee->site || !is_own_function(&tidier->own_code, function))
+			continue;
+		callee->varies |= callee->function != NO_ID && callee->function != function;
+		callee->function = function;
+	}
+}
+
+static uint32_t insert_function(struct tidier *tidier, struct stack stack, size_t index,
+				uint32_t function)
+{
+	uint32_t site = profile_add_named_site(tidier->profile, function);
+
+	tidier->words.count = 0;
+	for (size_t i = 0; i < stack.depth; i++) {
+		if (i == index)
+			must(array_push(&tidier->words, site));
+		must(array_push(&tidier->words, stack.sites[i]));
+	}
+	return profile_add_stack(tidier->profile, (struct stack){tidier->words.items,
+								 tidier->words.count, stack.end});
+}
+
+/*
+ * A function that ends by unlocking, as any with a std::lock_guard does, jumps to the unlock, which
+ * so seems to be its caller's. The stacks that took and held the lock show what that call was to.
+ */
+static void restore_tail_caller(struct tidier *tidier, const struct lock *lock,
+				struct lock_blame *blame)
+{
+	struct stack stack = profile_stack(tidier->profile, blame->release.stack);
+
+	for (size_t i = 1; i < stack.depth; i++) {
+		struct callee callee = {stack.sites[i], NO_ID};
+
+		if (is_own_function(&tidier->own_code,
+				    function_at(tidier->profile, stack.sites[i - 1])))
+			return;
+		for (size_t j = 0; j < MIN(blame->meanwhile.count, MAX_WITNESSES); j++)
+			find_callee(tidier, &callee, blame->meanwhile.items[j].stack);
+		for (size_t j = 0; j < MIN(lock->waiters.count, MAX_WITNESSES); j++)
+			find_callee(tidier, &callee, lock->waiters.items[j].stack);
+		if (callee.function == NO_ID)
+			continue;
+		if (!callee.varies)
+			blame->release.stack = insert_function(tidier, stack, i, callee.function);
+		return;
+	}
+}
+
+/*
+ * Numbers stacks from 0, alike if they have the same functions and leave the program's own code at
+ * the same line. Unrolled loops and repeated calls would otherwise split one culprit into several.
+ */
+static uint32_t group_of(struct tidier *tidier, struct interner *groups, uint32_t id,
+			 enum state state)
+{
+	const struct profile *profile = tidier->profile;
+	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(profile, id);
+	uint32_t own_depth = runtime_depth(profile, stack), depth = 0;
+
+	tidier->words.count = 0;
+	must(array_push(&tidier->words, state));
+	must(array_push(&tidier->words, stack.end));
+	for (size_t i = 0; i < stack.depth; i++) {
+		const struct site *site = &profile->sites.items[stack.sites[i]];
+
+		for (uint32_t j = 0; j < site->frame_count; j++, depth++) {
+			const struct frame *frame = &profile->frames.items[site->first_frame + j];
+
+			must(array_push(&tidier->words, frame->function));
+			must(array_push(&tidier->words,
+					depth && depth == own_depth ? frame->line : 0));
+		}
+	}
+	return must_intern(groups, tidier->words.items, tidier->words.count * sizeof(uint32_t));
+}
+
+/* In these three, the heaviest of a group comes first, and lends it its other lines. */
+static void join_waiters(struct tidier *tidier, struct lock *lock)
+{
+	struct interner groups = {0};
+	size_t kept = 0;
+
+	array_for_each(waiter, &lock->waiters) {
+		uint32_t group = group_of(tidier, &groups, waiter->stack, STATE_BLOCKED);
+
+		if (group == kept)
+			lock->waiters.items[kept++] = *waiter;
+		else
+			lock_share_add(&lock->waiters.items[group], *waiter);
+	}
+	lock->waiters.count = kept;
+	interner_free(&groups);
+}
+
+static void join_activities(struct tidier *tidier, struct lock_blame *blame)
+{
+	struct interner groups = {0};
+	size_t kept = 0;
+
+	array_for_each(activity, &blame->meanwhile) {
+		uint32_t group = group_of(tidier, &groups, activity->stack, activity->state);
+
+		if (group == kept)
+			blame->meanwhile.items[kept++] = *activity;
+		else
+			blame->meanwhile.items[group].wait_ns += activity->wait_ns;
+	}
+	blame->meanwhile.count = kept;
+	interner_free(&groups);
+}
+
+static void join_blame(struct tidier *tidier, struct lock *lock)
+{
+	struct interner groups = {0};
+	size_t kept = 0;
+
+	array_for_each(blame, &lock->blame) {
+		uint32_t group = group_of(tidier, &groups, blame->release.stack, STATE_RUNNING);
+		struct lock_blame *sum = &lock->blame.items[group];
+
+		if (group == kept) {
+			lock->blame.items[kept++] = *blame;
+			continue;
+		}
+		lock_share_add(&sum->release, blame->release);
+		array_for_each(activity, &blame->meanwhile)
+			must(array_push(&sum->meanwhile, *activity));
+		array_free(&blame->meanwhile);
+	}
+	lock->blame.count = kept;
+	interner_free(&groups);
+}
+
+static bool takes_work(struct tidier *tidier, const struct lock_activity *activity)
+{
+	const struct profile *profile = tidier->profile;
+
+	if (activity->state != STATE_BLOCKED || activity->stack == NO_ID)
+		return false;
+	profile_stack_functions(profile, activity->stack, &tidier->words);
+	array_for_each(function, &tidier->words)
+		if (matches_any(PATTERNS("*sync::mpsc::*recv*", "*sync::mpmc::*recv*", "accept",
+					 "accept4"),
+				without_glibc_prefix(profile->functions.items[*function].name)))
+			return true;
+	return false;
+}
+
+static uint32_t waiting_function(struct tidier *tidier, uint32_t id)
+{
+	struct stack stack;
+
+	if (id == NO_ID)
+		return NO_ID;
+	stack = profile_stack(tidier->profile, id);
+	return function_at(tidier->profile, stack.sites[waiting_site(&tidier->own_code, stack)]);
+}
+
+/* In a pool with a Mutex<Receiver>, one thread waits for work and the rest for their turn at it. */
+static bool is_queue_for_work(struct tidier *tidier, const struct lock *lock)
+{
+	uint32_t function = waiting_function(tidier, lock->waiters.items[0].stack);
+	uint64_t explained_ns = 0, queueing_ns = 0;
+
+	array_for_each(blame, &lock->blame) {
+		array_for_each(activity, &blame->meanwhile) {
+			explained_ns += activity->state == STATE_RUNQUEUE ? 0 : activity->wait_ns;
+			if (takes_work(tidier, activity) &&
+			    waiting_function(tidier, activity->stack) == function)
+				queueing_ns += activity->wait_ns;
+		}
+	}
+	return (double)queueing_ns > QUEUEING_SHARE * (double)explained_ns;
+}
+
+void tidy_lock_stacks(struct profile *profile)
+{
+	struct tidier tidier = {profile, {profile}};
+
+	array_for_each(lock, &profile->locks) {
+		array_for_each(blame, &lock->blame)
+			if (blame->release.stack != NO_ID)
+				restore_tail_caller(&tidier, lock, blame);
+		join_waiters(&tidier, lock);
+		join_blame(&tidier, lock);
+		array_for_each(blame, &lock->blame)
+			join_activities(&tidier, blame);
+		lock_sort_stacks(lock);
+		lock->idle |= is_queue_for_work(&tidier, lock);
+	}
+	own_code_free(&tidier.own_code);
+	array_free(&tidier.words);
+}
