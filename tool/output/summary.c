@@ -5,18 +5,23 @@
 #include "tool/base/fatal.h"
 #include "tool/base/text.h"
 
+static const char *describe_loss(const struct profile *profile, struct arena *arena)
+{
+	/* That note has its own advice. */
+	bool had_room = profile_find_note(profile, "kernel-dropped");
+
+	return must(arena_printf(
+		arena, "%s %s lost%s", count_text(profile->lost).text,
+		profile->lost == 1 ? "record was" : "records were",
+		had_room ? "" : "; a larger -m, or fewer events a second, loses fewer"));
+}
+
 static string_list list_caveats(const struct profile *profile, struct arena *arena)
 {
 	string_list caveats = {0};
 
 	if (profile->lost)
-		must(array_push(
-			&caveats,
-			must(arena_printf(
-				arena,
-				"%s %s lost; a larger -m, or fewer events a second, loses fewer",
-				count_text(profile->lost).text,
-				profile->lost == 1 ? "record was" : "records were"))));
+		must(array_push(&caveats, describe_loss(profile, arena)));
 	if (profile->throttles)
 		must(array_push(&caveats,
 				must(arena_printf(arena,
