@@ -131,10 +131,16 @@ PERCH_API bool perch_event_enable(struct perch_event *event, struct perch_error 
 PERCH_API bool perch_event_disable(struct perch_event *event, struct perch_error **error);
 
 /*
- * For an event that has a period, not a frequency. The kernel leaves the old period to threads
- * that have inherited the event already. Unless its samples carry their own period, as those of
- * hardware events and clocks do, all are then reported with the new one, and stored by an open
- * writer with the old (a note says so).
+ * For an event that has a period, not a frequency. The change reaches the threads that were the
+ * target's when the event was added, and every task that starts after the call. Tasks that
+ * started in between keep the period that they began with; probes and function events alone
+ * change there too. Unless samples carry their own period, as those of hardware events and clocks
+ * do, all are then reported with the new one, and stored by an open writer with the old (a note
+ * says so).
+ *
+ * In another process, an event that was added with period 1, or that samples context switches, is
+ * not tied to its thread, as that makes switches slower. Without no_inherit, the change may then
+ * reach a task that the thread has started instead of the thread itself (a note says so).
  */
 PERCH_API bool perch_event_set_period(struct perch_event *event, uint64_t period,
 				      struct perch_error **error);

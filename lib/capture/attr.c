@@ -201,6 +201,15 @@ void attr_build(struct live_event *live)
 	attr_set_layout(&live->attr);
 }
 
+const char *attr_fixed_period_reason(const struct live_event *live)
+{
+	if (live->attr.perf.freq)
+		return "the kernel sets it to keep a frequency; add the event with a period";
+	if (live->spec->kind == SPEC_TRACEPOINT && live->attr.perf.sample_type & PERF_SAMPLE_PERIOD)
+		return "a tracepoint of period 1 samples every hit; add it with a longer period";
+	return NULL;
+}
+
 void attr_note_degradations(const struct live_event *live)
 {
 	struct perch_session *session = live->capture->session;

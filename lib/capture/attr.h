@@ -19,4 +19,7 @@ void attr_build(struct live_event *live);
 /* Notes how the attr that the kernel accepted falls short of what was asked for. */
 void attr_note_degradations(const struct live_event *live);
 
+/* Why its period cannot change, and what to do; NULL if it can. */
+const char *attr_fixed_period_reason(const struct live_event *live);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "lib/base/error.h"
+#include "lib/capture/attr.h"
 #include "lib/capture/channel.h"
 #include "lib/capture/overflow.h"
 
@@ -107,11 +108,7 @@ static const char *broken_period_rule(const struct live_event *live, uint64_t pe
 {
 	if (period == 0 || period > INT64_MAX)
 		return "a period is at least 1, and less than 2^63";
-	if (live->attr.perf.freq)
-		return "the kernel sets it to keep a frequency; add the event with a period";
-	if (live->spec->kind == SPEC_TRACEPOINT && live->attr.perf.sample_type & PERF_SAMPLE_PERIOD)
-		return "a tracepoint of period 1 samples every hit; add it with a longer period";
-	return NULL;
+	return attr_fixed_period_reason(live);
 }
 
 bool perch_event_set_period(struct perch_event *event, uint64_t period, struct perch_error **error)
@@ -135,6 +132,11 @@ bool perch_event_set_period(struct perch_event *event, uint64_t period, struct p
 	if (!errnum && live->channel)
 		live->period_changes.items[live->period_changes.count++] =
 			(struct period_change){monotonic_ns(), period};
+	if (!errnum && live->may_stray)
+		session_note(live->capture->session, PERCH_NOTE_DEGRADED, "period-astray",
+			     "the new period of %s may have gone to a task that the target "
+			     "started, in place of the target's own thread; set no_inherit",
+			     event->name);
 	return conclude(event, action, errnum, error);
 }
 

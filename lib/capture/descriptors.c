@@ -6,6 +6,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
+#include "lib/capture/anchors.h"
 #include "lib/capture/channel.h"
 #include "lib/event/open.h"
 
@@ -57,6 +58,7 @@ static bool open_descriptor(struct live_event *live, struct open_place place,
 
 	if (!array_reserve(&live->descriptors, live->descriptors.count + 1))
 		return fail_memory(error);
+	anchors_add(live, place.tid);
 	descriptor.fd = open_fd(live, &attr, place, error);
 	if (descriptor.fd < 0)
 		return false;
@@ -361,4 +363,6 @@ void descriptors_close(struct live_event *live, descriptor_test *chosen, struct 
 		closing_add(closing, live->spec, descriptor->fd);
 	}
 	live->descriptors.count = kept;
+	if (!kept)
+		anchors_close(live);
 }

@@ -54,6 +54,7 @@ struct live_event {
 	bool is_tracker;
 	bool awaits_exec;
 	bool period_goes_stale; /* in its samples: the kernel goes on giving a clock's first */
+	bool may_stray;		/* it lacks an anchor: see anchors.h */
 	bool closed;
 	atomic_bool enabled;
 	atomic_bool may_repeat;	    /* a thread may have both its own and an inherited copy */
@@ -61,7 +62,7 @@ struct live_event {
 	_Atomic uint64_t address;   /* of a breakpoint */
 
 	/* Under open_lock. */
-	ARRAY(struct descriptor) descriptors;
+	ARRAY(struct descriptor) descriptors, anchors;
 	size_t places_done;    /* of the target's threads, or of the leader's descriptors */
 	uint64_t closed_count; /* by descriptors that are no more */
 

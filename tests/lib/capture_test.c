@@ -196,6 +196,63 @@ TEST(a_fixed_period_is_kept_and_can_change)
 	assert_in_range(tally.periods[0], 2 * HITS - 100, 2 * HITS + 100);
 }
 
+static void *hit_watched(void *unused)
+{
+	hit(&watched, HITS);
+	return unused;
+}
+
+static void *wait_twice(void *barrier)
+{
+	pthread_barrier_wait(barrier);
+	pthread_barrier_wait(barrier);
+	return NULL;
+}
+
+/* On one CPU, each switch between the two threads is a chance to exchange their events. */
+TEST(a_new_period_reaches_a_thread_that_has_started_others)
+{
+	enum { ROUNDS = 8 };
+
+	stay_on_one_cpu();
+	for (int round = 0; round < ROUNDS; round++) {
+		struct live live = live_open(NULL, NULL);
+		struct perch_event *event = live_add(live, watch_spec(&watched), NULL);
+		pthread_barrier_t barrier;
+		pthread_t waiter;
+
+		live_start(live);
+		pthread_barrier_init(&barrier, NULL, 2);
+		assert_int_equal(pthread_create(&waiter, NULL, wait_twice, &barrier), 0);
+		pthread_barrier_wait(&barrier);
+		run_threads(round, hit_watched);
+		assert_true(perch_event_set_period(event, 100, NULL));
+		hit(&watched, HITS);
+		run_threads(1, hit_watched);
+		pthread_barrier_wait(&barrier);
+		pthread_join(waiter, NULL);
+		pthread_barrier_destroy(&barrier);
+		assert_in_range(live_finish(live).samples[0] - (uint64_t)round * HITS,
+				2 * HITS / 100 - 2, 2 * HITS / 100 + 2);
+	}
+}
+
+TEST(a_period_that_may_miss_its_thread_gets_a_note)
+{
+	for (uint64_t period = 1; period <= 2; period++) {
+		struct perch_command *command =
+			perch_command_new((const char *const[]){"true", NULL}, NULL);
+		struct live live = live_open(PERCH_OPTIONS(target, .command = command), NULL);
+		struct perch_event *event =
+			live_add(live, "page-faults:u", PERCH_OPTIONS(event, .period = period));
+
+		assert_true(perch_event_set_period(event, 100, NULL));
+		assert_int_equal(has_note(live.session, "period-astray"), period == 1);
+		live_finish(live);
+		perch_command_free(command);
+	}
+}
+
 TEST(a_clock_reports_its_new_period)
 {
 	enum { FIRST_NS = 200000, SECOND_NS = 500000, BUSY_NS = 50 * SECOND_NS };
