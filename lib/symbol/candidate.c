@@ -87,13 +87,26 @@ const char *trouble_text(enum trouble trouble)
 {
 	switch (trouble) {
 	case TROUBLE_DIFFERS:
-		return "has changed since it was recorded (its build id or contents differ); give "
-		       "--symfs with the original, or record again";
+		return "has changed since it was recorded (its build id or contents differ)";
 	case TROUBLE_UNREADABLE:
-		return "may not be read by this user; run with sudo";
+		return "may not be read by this user";
 	case TROUBLE_NOT_ELF:
 		return "is not an ELF file";
 	default:
-		return "was not found; give --symfs, or set DEBUGINFOD_URLS";
+		return "was not found";
+	}
+}
+
+const char *trouble_advice(enum trouble trouble, const char *symfs)
+{
+	switch (trouble) {
+	case TROUBLE_UNREADABLE:
+		return "run with sudo";
+	case TROUBLE_MISSING:
+		return symfs[0] ? "the --symfs directory needs each binary at its full path"
+				: "give --symfs, or set DEBUGINFOD_URLS";
+	default:
+		return symfs[0] ? "put the original in the --symfs directory, or record again"
+				: "give --symfs with the original, or record again";
 	}
 }

@@ -27,4 +27,7 @@ struct elf_image *try_own_vdso(struct wanted *wanted);
 /* What follows "the file". */
 const char *trouble_text(enum trouble trouble);
 
+/* What to do about it. `symfs` is "" if none was given. */
+const char *trouble_advice(enum trouble trouble, const char *symfs);
+
 #endif

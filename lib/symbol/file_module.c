@@ -87,6 +87,7 @@ struct object *file_object(struct file_module *file)
 /* A recording from elsewhere lacks hundreds, so they share one warning. */
 static void warn_missing(struct module_set *set, const char *path)
 {
+	const char *advice = trouble_advice(TROUBLE_MISSING, set->symfs);
 	struct buffer *names = &set->missing_names;
 
 	if (++set->missing_count <= MAX_MISSING_NAMES)
@@ -94,14 +95,14 @@ static void warn_missing(struct module_set *set, const char *path)
 	if (names->failed)
 		return;
 	if (set->missing_count == 1)
-		module_set_warn(set, "missing-binaries", "code in %s has no names: the file %s",
-				path, trouble_text(TROUBLE_MISSING));
+		module_set_warn(set, "missing-binaries", "code in %s has no names: the file %s; %s",
+				path, trouble_text(TROUBLE_MISSING), advice);
 	else
-		module_set_warn(set, "missing-binaries",
-				"code in %zu binaries has no names, as they were not found (%s%s); "
-				"give --symfs, or set DEBUGINFOD_URLS",
-				set->missing_count, (const char *)names->bytes,
-				set->missing_count > MAX_MISSING_NAMES ? ", ..." : "");
+		module_set_warn(
+			set, "missing-binaries",
+			"code in %zu binaries has no names, as they were not found (%s%s); %s",
+			set->missing_count, (const char *)names->bytes,
+			set->missing_count > MAX_MISSING_NAMES ? ", ..." : "", advice);
 }
 
 static struct object *need_object(struct file_module *file)
@@ -126,8 +127,9 @@ static struct object *need_object(struct file_module *file)
 				path);
 	else
 		module_set_warn(set, module_set_format(set, "binary:%s", path),
-				"code in %s has no names: the file %s", path,
-				trouble_text(file->trouble));
+				"code in %s has no names: the file %s; %s", path,
+				trouble_text(file->trouble),
+				trouble_advice(file->trouble, set->symfs));
 	return NULL;
 }
 
@@ -276,8 +278,9 @@ bool perch_module_read(const struct perch_module *module, uint64_t offset, void 
 			    "cannot read the code of %s: it has no binary file", module->name);
 	if (!object)
 		return fail_with(error, PERCH_ERROR_NOT_FOUND, 0, module->path,
-				 "cannot read the code of %s: the file %s", module->path,
-				 trouble_text(file->trouble));
+				 "cannot read the code of %s: the file %s; %s", module->path,
+				 trouble_text(file->trouble),
+				 trouble_advice(file->trouble, file->module.set->symfs));
 	code = image_bytes(object_image(object), offset, size);
 	if (code.failed)
 		return fail_with(error, PERCH_ERROR_USAGE, 0, module->path,

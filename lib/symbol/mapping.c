@@ -34,6 +34,7 @@ static struct opened open_live(struct module_set *set, const struct perch_mmap *
 			       const char *build_id)
 {
 	struct wanted wanted = {build_id, mmap->inode, .copy_limit = copy_limit(set, mmap->path)};
+	bool has_identity = build_id[0] || mmap->inode;
 	struct elf_image *image;
 	const char *root;
 
@@ -44,8 +45,14 @@ static struct opened open_live(struct module_set *set, const struct perch_mmap *
 	if (!image)
 		image = try_process(pid, mmap, &wanted);
 	/* The process has gone, but it may have lived in a container that we know. */
-	for (size_t i = set->roots.held.count; !image && i > 0 && (build_id[0] || mmap->inode); i--)
+	for (size_t i = set->roots.held.count; !image && i > 0 && has_identity; i--)
 		image = try_path(root = set->roots.held.items[i - 1]->path, mmap->path, &wanted);
+	/* It may have changed its root since. Another file at that path here is no trouble. */
+	if (!image && has_identity) {
+		struct wanted guess = wanted;
+
+		image = try_path(root = "", mmap->path, &guess);
+	}
 	return (struct opened){image, root ? root : "", wanted.trouble};
 }
 

@@ -248,6 +248,17 @@ def test_a_rebuilt_binary_is_never_used_and_symfs_finds_the_original():
     assert NAMED <= self_counts("--symfs", "root").keys()
 
 
+def test_symfs_is_not_advised_to_one_who_gave_it():
+    binary = copy()
+    perf_record(binary)
+    Path("empty").mkdir()
+    for spoil in binary.unlink, lambda: copy("named.c", "-O1"):
+        spoil()
+        assert "give --symfs" in perch("report").stdout
+        report = perch("report", "--symfs", "empty").stdout
+        assert "give --symfs" not in report and "the --symfs directory" in report
+
+
 def test_a_rebuilt_binary_with_no_build_id_is_noticed_too():
     perch("record", copy("named.c", NO_BUILD_ID, "-g0"))
     before = folded()
@@ -330,6 +341,17 @@ def test_a_process_in_other_namespaces():
         perch("record", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script, stdin=binary)
     assert "generated loop_[j]" in folded()
     assert ("inside", "main") in {(r["module"], r["symbol"]) for r in perch_json("report")["rows"]}
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [(), (NO_BUILD_ID,)])
+def test_what_was_mapped_before_a_chroot(flags):
+    """Once the first program has been replaced, only its path leads to it."""
+    Path("jail").mkdir()
+    shutil.copy(program("named.c", "-static"), "jail/inside")
+    done = perch("record", "-e", "page-faults:u", "-c", 1, program("jailer.c", *flags), "/inside")
+    assert "no names" not in done.stderr
+    assert "main;before_the_jail" in folded()
 
 
 def test_nodes_jitdump():
