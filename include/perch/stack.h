@@ -17,7 +17,9 @@ enum perch_stack_end {
 	PERCH_STACK_BAD_FRAME,	    /* a rule led to an impossible frame */
 	PERCH_STACK_CHAIN_ENDED,    /* the kernel's frame-pointer chain stopped short */
 	PERCH_STACK_TOO_DEEP,
-	PERCH_STACK_SHED, /* the recorder dropped the stack bytes to keep up */
+	PERCH_STACK_SHED,	    /* the recorder dropped the stack bytes to keep up */
+	PERCH_STACK_UNTOUCHED_PAGE, /* the kernel cut the copy short, at a page not in memory */
+	PERCH_STACK_OUT_OF_REACH,   /* it went on below the stack pointer, or on another stack */
 };
 
 /* A phrase for users, such as "the stack was deeper than the copy". */

@@ -32,6 +32,9 @@ const char *perch_stack_end_text(enum perch_stack_end end)
 		[PERCH_STACK_CHAIN_ENDED] = "the frame-pointer chain stopped short",
 		[PERCH_STACK_TOO_DEEP] = "the stack had too many frames",
 		[PERCH_STACK_SHED] = "the recorder dropped the stack to keep up",
+		[PERCH_STACK_UNTOUCHED_PAGE] = "the copy stopped at an untouched page of the stack",
+		[PERCH_STACK_OUT_OF_REACH] =
+			"a frame lay below the stack pointer, or on another stack",
 	};
 
 	return (size_t)end < COUNT_OF(texts) ? texts[end] : "the reason is not known";
@@ -171,6 +174,7 @@ static enum perch_stack_end unwind_copy(struct builder *builder, struct segment 
 		.registers = sample->user_registers,
 		.stack = sample->user_stack,
 		.stack_size = sample->user_stack_size,
+		.wanted_stack_size = builder->record->event->attr.perf.sample_stack_user,
 		.chain = user->addresses,
 		.chain_length = user->count,
 	};
@@ -263,6 +267,12 @@ static bool ends_at_root(const struct builder *builder)
 	return rule && rule->kind == RULE_ROOT;
 }
 
+static bool ran_out_of_copy(enum perch_stack_end end)
+{
+	return end == PERCH_STACK_COPY_ENDED || end == PERCH_STACK_UNTOUCHED_PAGE ||
+	       end == PERCH_STACK_OUT_OF_REACH;
+}
+
 static enum perch_stack_end build(struct builder *builder, bool settled)
 {
 	const struct perch_record *record = builder->record;
@@ -283,7 +293,7 @@ static enum perch_stack_end build(struct builder *builder, bool settled)
 		return PERCH_STACK_COMPLETE;
 	if (end == PERCH_STACK_COMPLETE && record->thread->base.depth < 2)
 		remember_base(builder);
-	return end == PERCH_STACK_COPY_ENDED && join_base(builder) ? PERCH_STACK_COMPLETE : end;
+	return ran_out_of_copy(end) && join_base(builder) ? PERCH_STACK_COMPLETE : end;
 }
 
 const struct perch_stack *perch_session_stack(struct perch_session *session)
@@ -302,7 +312,7 @@ const struct perch_stack *perch_session_stack(struct perch_session *session)
 	stack->end = build(&builder, settled);
 	if (builder.failed)
 		stack->end = PERCH_STACK_TOO_DEEP;
-	else if (settled && settled - 1 <= PERCH_STACK_SHED)
+	else if (settled && settled - 1 <= PERCH_STACK_OUT_OF_REACH)
 		stack->end = settled - 1;
 	stack->addresses = stacks->addresses.items;
 	stack->locations = stacks->locations.items;

@@ -121,7 +121,8 @@ enum outcome evaluate(const struct unwind_rule *rule, const struct recovery *rec
 				return IMPOSSIBLE;
 			push(&values, registers->values[operation->source] + operation->operand);
 		} else if (operation->code == DW_OP_deref) {
-			if (!read_word(stack, pop(&values), value))
+			*value = pop(&values);
+			if (!read_word(stack, *value, value))
 				return OUTSIDE_COPY;
 			push(&values, *value);
 		} else {

@@ -52,7 +52,7 @@ static inline bool read_word(const struct stack_copy *stack, uint64_t address, u
 	return true;
 }
 
-/* Runs the expression of a recovery that has one. */
+/* Runs the expression of a recovery that has one. OUTSIDE_COPY leaves that address in *value. */
 enum outcome evaluate(const struct unwind_rule *rule, const struct recovery *recovery,
 		      const struct registers *registers, const struct stack_copy *stack,
 		      uint64_t cfa, uint64_t *value);

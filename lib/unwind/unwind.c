@@ -5,6 +5,14 @@
 /* A frame pointer this far above the stack pointer is taken for data. */
 #define MAX_FRAME_SIZE (UINT64_C(8) << 20)
 
+/* An address this far above the copy is on another stack, as is a signal's context beyond this. */
+#define MAX_STACK_SIZE (UINT64_C(1) << 30)
+#define MAX_SIGNAL_FRAME_SIZE (UINT64_C(64) << 10)
+
+/* A larger copy may have been trimmed to fit its record. */
+#define MAX_UNTRIMMED_COPY ((size_t)60 << 10)
+#define LEAST_PAGE_SIZE 4096
+
 #define FRAME_ALIGNMENT 16
 #define MAX_ARGUMENTS_SIZE 128
 
@@ -22,7 +30,8 @@ struct walk {
 	/* The outermost frame so far. */
 	struct registers registers;
 	const struct unwind_rule *rule;
-	bool interrupted; /* its pc is the next instruction to run, and follows no call */
+	bool interrupted;    /* its pc is the next instruction to run, and follows no call */
+	bool on_other_stack; /* a signal handler had a stack of its own */
 
 	size_t proven_depth; /* if not 0, the frames past it stand only if they lead to a root */
 	enum perch_stack_end end;
@@ -142,6 +151,19 @@ static size_t find_in_chain(const struct walk *walk)
 	return 0;
 }
 
+/* Why the copy lacks an address. Only for PERCH_STACK_COPY_ENDED could a larger one have it. */
+static enum perch_stack_end why_not_copied(const struct walk *walk, uint64_t address)
+{
+	const struct stack_copy *stack = &walk->stack;
+
+	if (walk->on_other_stack || address - stack->start > MAX_STACK_SIZE)
+		return PERCH_STACK_OUT_OF_REACH;
+	if (stack->size < MIN(walk->sample->wanted_stack_size, MAX_UNTRIMMED_COPY) &&
+	    (!stack->size || (stack->start + stack->size) % LEAST_PAGE_SIZE == 0))
+		return PERCH_STACK_UNTOUCHED_PAGE;
+	return PERCH_STACK_COPY_ENDED;
+}
+
 /* Past the copy, the kernel's chain holds for as long as each function keeps a frame record. */
 static bool finish_by_chain(struct walk *walk, enum perch_stack_end otherwise)
 {
@@ -156,7 +178,6 @@ static bool finish_by_chain(struct walk *walk, enum perch_stack_end otherwise)
 		if (walk->result->depth == UNWIND_MAX_DEPTH)
 			return stop(walk, PERCH_STACK_TOO_DEEP);
 		enter(walk, address, rule, false);
-		otherwise = PERCH_STACK_COPY_ENDED;
 		if (rule->kind == RULE_ROOT)
 			return stop(walk, PERCH_STACK_COMPLETE);
 		if (walk->rule->kind != RULE_UNDESCRIBED && !(rule->flags & RULE_FRAME_RECORD))
@@ -180,7 +201,7 @@ static bool step_by_frame_pointer(struct walk *walk)
 	if (height > MAX_FRAME_SIZE && !(walk->rule->flags & RULE_GO))
 		return stop(walk, PERCH_STACK_NO_UNWIND_INFO);
 	if (!read_frame_record(walk, pointer, &next, &address))
-		return finish_by_chain(walk, PERCH_STACK_COPY_ENDED);
+		return finish_by_chain(walk, why_not_copied(walk, pointer));
 	rule = height <= MAX_FRAME_SIZE ? check_return(walk, &address) : NULL;
 	if (!rule)
 		return stop(walk, PERCH_STACK_NO_UNWIND_INFO);
@@ -249,6 +270,7 @@ static bool step_undescribed(struct walk *walk)
 	return true;
 }
 
+/* With OUTSIDE_COPY, *value is the address that could not be read. */
 static enum outcome recover(const struct walk *walk, const struct registers *registers,
 			    const struct recovery *recovery, uint64_t cfa, uint64_t *value)
 {
@@ -256,8 +278,8 @@ static enum outcome recover(const struct walk *walk, const struct registers *reg
 
 	switch (recovery->method) {
 	case SAVED_AT_CFA:
-		return read_word(&walk->stack, cfa + recovery->offset, value) ? FOUND
-									      : OUTSIDE_COPY;
+		*value = cfa + recovery->offset;
+		return read_word(&walk->stack, *value, value) ? FOUND : OUTSIDE_COPY;
 	case IS_CFA_PLUS:
 		*value = cfa + recovery->offset;
 		return FOUND;
@@ -333,15 +355,16 @@ static enum outcome find_return_address(const struct walk *walk, uint64_t cfa, u
 		       : IMPOSSIBLE;
 }
 
-static bool leave_copy(struct walk *walk, uint64_t cfa)
+static bool leave_copy(struct walk *walk, uint64_t cfa, uint64_t missing)
 {
+	enum perch_stack_end end = why_not_copied(walk, missing);
 	const struct unwind_rule *rule = walk->rule;
 
 	if (!(rule->flags & RULE_FRAME_RECORD) ||
 	    (rule->record_offset &&
 	     cfa + rule->record_offset != value_of(walk, walk->arch->frame_pointer)))
-		return stop(walk, PERCH_STACK_COPY_ENDED);
-	return finish_by_chain(walk, PERCH_STACK_COPY_ENDED);
+		return stop(walk, end);
+	return finish_by_chain(walk, end);
 }
 
 /* Whether a Go function has made its frame record, which on arm64 lies just below its frame. */
@@ -362,12 +385,14 @@ static bool step_by_rule(struct walk *walk)
 	enum outcome outcome = find_cfa(walk, &cfa);
 	struct registers copy;
 
+	if (UNLIKELY(outcome == OUTSIDE_COPY))
+		return leave_copy(walk, 0, cfa);
 	if (UNLIKELY(rule->flags & RULE_GO) && has_go_record(walk, cfa))
 		return step_by_frame_pointer(walk);
 	if (LIKELY(outcome == FOUND))
 		outcome = find_return_address(walk, cfa, &address);
 	if (UNLIKELY(outcome == OUTSIDE_COPY))
-		return leave_copy(walk, cfa);
+		return leave_copy(walk, cfa, address);
 	/* Callers lie ever higher, which also bounds the walk. */
 	if (UNLIKELY(outcome != FOUND || (!signal && !walk->interrupted &&
 					  cfa <= value_of(walk, walk->arch->stack_pointer))))
@@ -380,6 +405,9 @@ static bool step_by_rule(struct walk *walk)
 		copy = walk->registers;
 		callee = &copy;
 	}
+	if (UNLIKELY(signal))
+		walk->on_other_stack |=
+			cfa - value_of(walk, walk->arch->stack_pointer) > MAX_SIGNAL_FRAME_SIZE;
 	restore_registers(walk, callee, cfa);
 	if (!signal && walk->arch->link_register != NO_REGISTER)
 		walk->registers.known &= ~REGISTER_BIT(walk->arch->link_register);

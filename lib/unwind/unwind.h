@@ -34,6 +34,7 @@ struct unwind_sample {
 	const struct perch_registers *registers;
 	const void *stack; /* from the stack pointer up */
 	size_t stack_size;
+	size_t wanted_stack_size; /* that the kernel was asked to copy, or 0 */
 	const uint64_t *chain; /* the kernel's walk of user frame pointers, from the pc; or none */
 	size_t chain_length;
 };

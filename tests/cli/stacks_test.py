@@ -80,6 +80,20 @@ def test_a_stack_beyond_the_copy_is_never_given_another_ones_callers():
         assert share(stacks, f"{callers};under_buffer;{side}_work", f"{side}_work") == 1
 
 
+@pytest.mark.parametrize(
+    "case, options, reason",
+    [
+        ("twins", [], "an untouched page"),
+        ("twins", ["--keep-stacks"], "an untouched page"),
+        ("deep", ["--call-graph", "dwarf,1K"], "deeper than the copy"),
+    ],
+)
+def test_the_reason_for_a_short_copy(case, options, reason):
+    flags = "-fomit-frame-pointer", "-fno-stack-clash-protection"
+    perch("record", "-F", 1000, *options, program("stacks.c", *flags), case, 100)
+    assert reason in perch("report").stdout
+
+
 def test_frame_pointers_continue_past_the_copy():
     stacks = profile(program("stacks.c", "-fno-omit-frame-pointer"), "wide", 100)
     assert share(stacks, f"{MAIN};wide(;descend){{60}};spin", "descend;spin") > 0.95

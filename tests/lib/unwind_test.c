@@ -105,6 +105,32 @@ TEST(cfi_and_frame_pointers_alternate)
 	expect(&scene, PERCH_STACK_COPY_ENDED, LIST(INSIDE(PLAIN), RETURN(BARE), RETURN(FRAMED)));
 }
 
+TEST(a_copy_that_the_kernel_cut_short_is_not_called_too_small)
+{
+	static const uint64_t page[512];
+	struct scene scene;
+
+	set_x86(&scene, INSIDE(FRAMED), WORD(900));
+	set_stack(&scene, page, COUNT_OF(page));
+	scene.sample.wanted_stack_size = sizeof(page);
+	expect(&scene, PERCH_STACK_COPY_ENDED, LIST(INSIDE(FRAMED)));
+	scene.sample.wanted_stack_size = 2 * sizeof(page);
+	expect(&scene, PERCH_STACK_UNTOUCHED_PAGE, LIST(INSIDE(FRAMED)));
+}
+
+TEST(no_copy_reaches_below_the_stack_pointer)
+{
+	struct scene scene;
+
+	set_x86(&scene, INSIDE(SPECIAL), 0);
+	/* The caller's stack pointer is kept in the red zone: 0x78 is -8. */
+	scene.toy.functions[SPECIAL] =
+		(struct toy_function)CFI(DW_CFA_def_cfa_expression, 5, DW_OP_breg7, 0x78,
+					 DW_OP_deref, DW_OP_plus_uconst, 8, DW_CFA_offset | 16, 1);
+	set_stack(&scene, LIST(0, RETURN(ROOT)));
+	expect(&scene, PERCH_STACK_OUT_OF_REACH, LIST(INSIDE(SPECIAL)));
+}
+
 TEST(a_plt_entry_follows_its_expression)
 {
 	struct scene scene;
