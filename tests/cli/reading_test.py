@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import os
 import random
 import sys
 from pathlib import Path
@@ -245,3 +246,40 @@ def test_simpleperf_names():
         ("cpu-cycles", "old_way"), ("cpu-cycles", "new_way")]
     info = perch_json("info")
     assert (info["recorder"], info["skipped_records"]) == ("simpleperf 1.2", 0)
+
+
+@pytest.mark.parametrize("command", ["report", "script", "info"])
+def test_a_recording_on_standard_input_goes_before_perf_data(command):
+    def result(*argv, **options):
+        return perch(command, *argv, text=False, **options).stdout
+
+    varied().write()
+    given = Path("perf.data").rename("given.data").read_bytes()
+    one_event().write()
+    expected = result("-i", "-", input=given)
+    assert expected != result()
+    with open("given.data", "rb") as file:
+        assert result(stdin=file) == expected
+    for content in given, gzip.compress(given):
+        reader, writer = os.pipe()
+        os.write(writer, content)
+        os.close(writer)
+        with open(reader, "rb") as pipe:
+            assert result(stdin=pipe) == expected
+
+
+@pytest.mark.parametrize(
+    "content, ends", [(b"", True), (b"", False), (b"the rest of a script\n", False)]
+)
+def test_any_other_pipe_is_left_alone(content, ends):
+    varied().write()
+    reader, writer = os.pipe()
+    with open(reader, "rb") as pipe, open(writer, "wb", buffering=0) as feed:
+        feed.write(content)
+        if ends:
+            feed.close()
+        done = perch("script", stdin=pipe)
+        feed.close()
+        assert pipe.read() == content
+    assert done.stdout == perch("script").stdout != ""
+    assert ("give -i -" in done.stderr) == (not content and not ends)

@@ -16,7 +16,7 @@ struct input_options {
 
 extern const struct option_spec input_option_specs[];
 
-/* The one path that was given, or "perf.data". */
+/* The one path that was given; else "-" if a recording is on standard input, or "perf.data". */
 const char *input_path(const struct input_options *options);
 
 struct perch_session_options input_session_options(const struct input_options *options);

@@ -161,7 +161,7 @@ static void load_inputs(struct profile *profile, const struct report_settings *s
 	profile->keep_timeline = format_needs_timeline(format);
 	profile->keep_cpus = sorts_by(layout, SORT_CPU) || settings->subject.filter.cpus.count;
 	for (size_t i = 0; i < MAX(paths->count, 1); i++) {
-		const char *path = paths->count ? paths->items[i] : DEFAULT_RECORDING;
+		const char *path = paths->count ? paths->items[i] : input_path(&settings->input);
 
 		options.range = subject_time_range(&settings->subject, path);
 		profile->has_time = false;
