@@ -14,8 +14,15 @@ static const struct keyword {
 
 static bool fail_unknown_event(struct parser *parser, const struct phrase *phrase)
 {
+	static const char *const times[] = {"duration_time", "user_time", "system_time"};
 	struct spelling spelling = {.typed = phrase->head};
 
+	for (size_t i = 0; i < COUNT_OF(times); i++)
+		if (!strcasecmp(phrase->head, times[i]))
+			return parser_fail(
+				parser, PERCH_ERROR_USAGE,
+				"the kernel has no such event; leave it out, as perch stat "
+				"gives the elapsed, user and system time anyway");
 	generic_events_visit(false, consider_event, &spelling);
 	visit_pmu_aliases(parser, consider_event, &spelling);
 	visit_vendor_events(consider_event, &spelling);

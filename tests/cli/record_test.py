@@ -107,6 +107,21 @@ def test_tracepoints_filters_and_probes(output):
     assert perf("script").count("child_comm=writers") == 4
 
 
+@pytest.mark.parametrize("mode", ["user", pytest.param("kernel", marks=needs_root)])
+@pytest.mark.parametrize("events", [[], ["-e", "cpu-clock,task-clock"]])
+def test_one_mode_for_all_events(mode, events):
+    copying = "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=200000"
+    perch("record", f"--all-{mode}", *events, "--", *copying)
+    recorded = info()
+    assert all(event["name"].endswith(f":{mode[0]}") for event in recorded["events"])
+    assert recorded["cpumodes"][mode] > 0.9 * recorded["samples"]
+
+
+def test_i_leaves_out_children():
+    perch("record", "-i", "-e", "page-faults", "-c", 1, "--", "sh", "-c", "env true; exit")
+    assert set(perch("script", "-F", "comm").stdout.split()) == {"sh"}
+
+
 def test_the_closing_line_the_status_and_the_mode():
     done = perch("record", "--", *SPIN[:2], SPIN[2] + "; exit 3", check=False)
     assert done.returncode == 3

@@ -182,6 +182,38 @@ def test_a_tracepoint_takes_a_filter():
     assert done.returncode == 2 and "addr, len" in done.stderr
 
 
+@needs_root
+def test_a_filter_as_an_option():
+    event = ["-e", "syscalls:sys_enter_munmap"]
+    argv = [*event, "--filter", "len == 1", *event, "--filter", "len == 2", "-e", "cs"]
+    assert list(stat(*argv, "--", counted(), "touch", 40).values())[:2] == [120, 0]
+
+
+def test_one_mode_for_all_events():
+    result = stat("--all-user", "-e", "{page-faults,minor-faults},task-clock", "--", "true")
+    assert list(result) == ["page-faults:u", "minor-faults:u", "task-clock:u"]
+    assert all(name.endswith(":u") for name in stat("--all-user", "-d", "--", "true"))
+
+
+def test_i_leaves_out_children():
+    argv = "-e", "page-faults", "--", "sh", "-c", "for i in 1 2 3 4 5 6 7 8; do env true; done"
+    assert 2 * stat("-i", *argv)["page-faults"] < stat(*argv)["page-faults"]
+
+
+@pytest.mark.parametrize(
+    "argv, part",
+    [
+        (["--all-user", "--all-kernel"], "exclude each other"),
+        (["--all-user", "-e", "cycles:k"], "plain event names"),
+        (["-e", "cs,faults", "--filter", "a"], "an -e of its own"),
+        (["-e", "duration_time"], "elapsed"),
+    ],
+)
+def test_a_habit_from_perf_that_is_refused_gets_a_way_out(argv, part):
+    done = perch("stat", *argv, "--", "true", check=False)
+    assert done.returncode == 2 and part in done.stderr
+
+
 @needs_uprobes
 def test_probes_count_threads_and_children_exactly():
     path = counted()

@@ -72,7 +72,9 @@ const struct command record_command = {
 		(const struct option_group[]){
 			{"Target", task_option_specs, offsetof(struct settings, target)},
 			{"Target", scope_option_specs, offsetof(struct settings, target)},
+			{"Target", inherit_option_specs, offsetof(struct settings, target)},
 			{"Sampling", sampling_option_specs, FIELD(sampling)},
+			{"Sampling", mode_option_specs, FIELD(sampling.mode)},
 			{"Sampling", ring_option_specs, FIELD(sampling.ring_size)},
 			{"Also record", content_specs, 0},
 			{"File", file_specs, 0},

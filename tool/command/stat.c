@@ -7,6 +7,7 @@
 #include "tool/analysis/counts.h"
 #include "tool/base/fatal.h"
 #include "tool/cli/output.h"
+#include "tool/live/modes.h"
 #include "tool/live/run.h"
 #include "tool/output/counts.h"
 
@@ -16,7 +17,8 @@
 
 struct settings {
 	struct target_options target;
-	string_list events;
+	string_list events, filters;
+	struct mode_options mode;
 	bool detailed, per_thread, per_cpu, json;
 	uint64_t repeat;
 	const char *interval;
@@ -39,6 +41,8 @@ struct job {
 
 static const struct option_spec counting_specs[] = {
 	{'e', "event", "EVENTS", OPTION_LIST, FIELD(events), "what to count; see 'perch list'"},
+	{0, "filter", "FILTER", OPTION_QUALIFIER, FIELD(filters),
+	 "a filter for the tracepoint or function event before it"},
 	{'d', "detailed", NULL, OPTION_FLAG, FIELD(detailed), "count cache loads and misses too"},
 	{'r', "repeat", "N", OPTION_NUMBER, FIELD(repeat),
 	 "run the command N times; show means and their spread"},
@@ -104,15 +108,42 @@ static void add_list(struct buffer *text, const char *before, const string_list 
 		buffer_printf(text, "%s%s", word == words->items ? before : ",", *word);
 }
 
-static void choose_events(struct buffer *events, const struct settings *settings)
+static void add_filter_term(struct buffer *text, const char *event, const char *filter)
 {
-	add_list(events, "", &settings->events);
-	if (!settings->events.count)
-		buffer_printf(events, "%s," USUAL_EVENTS,
-			      observes_cpus(&settings->target) ? "cpu-clock" : "task-clock");
+	char quote = strchr(filter, '"') ? '\'' : '"';
+
+	if (strpbrk(event, ",/{"))
+		die_usage("--filter is for one event without terms, not '%s'; give the event an -e "
+			  "of "
+			  "its own, or write EVENT/filter=TEXT/",
+			  event);
+	if (strchr(filter, quote))
+		die_usage("--filter cannot hold both kinds of quote; use one");
+	buffer_printf(text, "/filter=%c%s%c/", quote, filter, quote);
+}
+
+static void add_events(struct buffer *text, const char *events, const struct settings *settings)
+{
+	buffer_printf(text, "%s", text->size ? "," : "");
+	add_events_in_mode(text, events, &settings->mode);
+}
+
+static void choose_events(struct buffer *text, const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->events.count; i++) {
+		add_events(text, settings->events.items[i], settings);
+		if (i < settings->filters.count && settings->filters.items[i])
+			add_filter_term(text, settings->events.items[i],
+					settings->filters.items[i]);
+	}
+	if (!settings->events.count) {
+		add_events(text, observes_cpus(&settings->target) ? "cpu-clock" : "task-clock",
+			   settings);
+		add_events(text, USUAL_EVENTS, settings);
+	}
 	if (settings->detailed)
-		buffer_printf(events, "," CACHE_EVENTS);
-	must(!events->failed);
+		add_events(text, CACHE_EVENTS, settings);
+	must(!text->failed);
 }
 
 static void describe_target(struct buffer *text, const struct target_options *target,
@@ -296,7 +327,9 @@ const struct command stat_command = {
 		(const struct option_group[]){
 			{"Target", task_option_specs, FIELD(target)},
 			{"Target", scope_option_specs, FIELD(target)},
+			{"Target", inherit_option_specs, FIELD(target)},
 			{"Counting", counting_specs, 0},
+			{"Counting", mode_option_specs, FIELD(mode)},
 			{"Result", table_option_specs, FIELD(output)},
 			{"Result", layout_specs, 0},
 			{0},

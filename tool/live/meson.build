@@ -1,6 +1,7 @@
 tool_sources += files(
   'call_probes.c',
   'hold.c',
+  'modes.c',
   'probing.c',
   'recording.c',
   'run.c',

@@ -34,6 +34,11 @@ const struct option_spec scope_option_specs[] = {
 	{0},
 };
 
+const struct option_spec inherit_option_specs[] = {
+	{'i', "no-inherit", NULL, OPTION_FLAG, FIELD(no_inherit), NULL},
+	{0},
+};
+
 typedef ARRAY(pid_t) pid_list;
 
 struct run {

@@ -14,8 +14,9 @@ struct target_options {
 	uint64_t duration_ns;
 };
 
-extern const struct option_spec task_option_specs[];  /* -p, -t and --duration */
-extern const struct option_spec scope_option_specs[]; /* -a, -C, -G and --no-inherit */
+extern const struct option_spec task_option_specs[];	/* -p, -t and --duration */
+extern const struct option_spec scope_option_specs[];	/* -a, -C, -G and --no-inherit */
+extern const struct option_spec inherit_option_specs[]; /* -i, where it names no input */
 
 bool target_given(const struct target_options *options, const struct arguments *arguments);
 

@@ -137,6 +137,28 @@ static size_t wanted_ring_size(const struct sampling_options *options,
 	return bytes;
 }
 
+static bool add_events(struct perch_capture *capture, const char *events,
+		       const struct sampling_options *options,
+		       const struct perch_event_options *event, struct perch_error **error)
+{
+	struct buffer text = {0};
+	bool added;
+
+	add_events_in_mode(&text, events, &options->mode);
+	added = perch_capture_add(capture, text.size ? (char *)text.bytes : "", event, error);
+	buffer_free(&text);
+	return added;
+}
+
+static bool add_default_event(struct perch_capture *capture, const struct sampling_options *options,
+			      const struct perch_event_options *event, struct perch_error **error)
+{
+	if (!options->mode.all_user && !options->mode.all_kernel)
+		return perch_capture_add(capture, NULL, event, error);
+	return add_events(capture, "cycles", options, event, NULL) ||
+	       add_events(capture, "cpu-clock", options, event, error);
+}
+
 struct perch_capture *sampling_open(struct perch_session *session, const struct run *run,
 				    const struct sampling_options *options)
 {
@@ -154,11 +176,11 @@ struct perch_capture *sampling_open(struct perch_session *session, const struct 
 
 	if (!capture)
 		die_error(error);
-	if (!options->events.count && !perch_capture_add(capture, NULL, &event, &error))
+	if (!options->events.count && !add_default_event(capture, options, &event, &error))
 		die_error(error);
 	for (size_t i = 0; i < options->events.count; i++) {
 		event.filter = i < options->filters.count ? options->filters.items[i] : NULL;
-		if (!perch_capture_add(capture, options->events.items[i], &event, &error))
+		if (!add_events(capture, options->events.items[i], options, &event, &error))
 			die_error(error);
 	}
 	if (options->wall)

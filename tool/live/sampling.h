@@ -2,11 +2,13 @@
 #ifndef TOOL_LIVE_SAMPLING_H
 #define TOOL_LIVE_SAMPLING_H
 
+#include "tool/live/modes.h"
 #include "tool/live/run.h"
 
 /* Zeros are the default event at 4 kHz, with complete stacks. */
 struct sampling_options {
 	string_list events, filters;
+	struct mode_options mode;
 	const char *frequency;
 	uint64_t period;
 	bool call_graph_flag; /* -g, which asks for what is the default */
