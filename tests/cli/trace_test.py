@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -154,6 +155,82 @@ def test_a_running_process_goes_on_afterwards():
             assert tracer.wait() == 0
         assert target.communicate("more")[0] == "ok\n"
     assert result()["functions"][0]["calls"] == Path("log").read_text().count("-> choose")
+
+
+def plugin(path="libplugin.so"):
+    Path(path).parent.mkdir(exist_ok=True)
+    shutil.copy(program("loader.c", "-DLIBRARY", "-shared", "-fPIC"), path)
+    return f"./{path}"
+
+
+def trace_one(name, *command, **options):
+    """The counts of a function, and the notes that say that calls may be missing."""
+    perch("trace", name, "-o", "out.json", "--", *command, **options)
+    (function,) = result()["functions"]
+    notes = [note for note in result()["notes"] if note["kind"] != "fact"]
+    return counts(function), " ".join(note["text"] for note in notes if note["key"] != "probe-cost")
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "name, command",
+    [
+        ("corrupt", ["sh", "-c", "./writers; true"]),
+        ("corrupt", ["timeout", "300", "writers"]),
+        ("writers:corrupt", ["timeout", "300", "./writers"]),
+        ("./writers:corrupt", ["make", "-s"]),
+    ],
+)
+def test_a_program_behind_a_wrapper_that_forks(name, command):
+    Path("writers").symlink_to(program("writers.c"))
+    Path("Makefile").write_text("all:\n\t./writers\n")
+    environment = {"PATH": f"{program('writers.c').parent}:{os.environ['PATH']}"}
+    assert trace_one(name, *command, env=environment) == ((10, 10), "")
+
+
+@needs_root
+def test_a_file_that_is_not_known_up_front():
+    Path("script").write_text(f"{program('loader.c')} thread {plugin()} call {plugin()}; true")
+    for name in ["plugin_step", "libplugin:plugin_step"]:
+        done = perch("trace", name, "--", "sh", "script", check=False)
+        assert done.returncode == 1 and "FILE:NAME" in done.stderr and " -p" not in done.stderr
+    assert trace_one(f"{plugin()}:plugin_step", "sh", "script") == ((10, 10), "")
+    assert "never loaded" in trace_one(f"{plugin()}:plugin_step", "true")[1]
+    late = f"exec {Path('script').read_text()}"
+    Path("script").write_text(late)
+    calls, notes = trace_one("libplugin:plugin_step", "sh", "script")
+    assert calls == (5, 5) and "write its path" in notes
+
+
+@needs_root
+@pytest.mark.parametrize("path", ["libplugin.so", "odd, name/libplugin.so"])
+def test_a_library_that_threads_load_again_and_again(path):
+    steps = ["thread", plugin(path), "call", plugin(path), "thread", plugin(path)]
+    assert trace_one("libplugin:plugin_step", program("loader.c"), *steps) == ((15, 15), "")
+
+
+@needs_root
+def test_a_library_that_is_replaced_is_owned_up_to():
+    plugin("libplugin.so.new")
+    steps = ["call", plugin(), "replace", plugin(), "thread", plugin()]
+    calls, notes = trace_one(f"{plugin()}:plugin_step", program("loader.c"), *steps)
+    assert calls == (5, 5) and "was replaced" in notes
+
+
+@needs_root
+def test_a_process_whose_main_thread_has_exited():
+    with started(program("loader.c"), "leave", stdin=-1) as target:
+        while ") Z " not in Path(f"/proc/{target.pid}/stat").read_text():
+            time.sleep(0.01)
+        for command, name in [("trace", "on_byte"), ("watch", "bytes_read")]:
+            argv = [command, name, "--live", "-p", target.pid, "-o", "out.json"]
+            with started(PERCH, *argv, stderr=open("log", "w")) as observer:
+                while "read_input" not in Path("log").read_text():
+                    assert observer.poll() is None, Path("log").read_text()
+                    os.write(target.stdin.fileno(), b"x")
+                    time.sleep(0.05)
+                observer.terminate()
+                assert observer.wait() == 0
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ struct settings {
 };
 
 struct tracer {
+	struct analysis load_watcher;
 	struct probing probing;
+	probed_file_list files;
 	struct call_set calls;
 };
 
@@ -68,6 +70,35 @@ static void note_early_ends(struct tracer *tracer)
 	}
 }
 
+static void watch_loads(struct analysis *analysis, const struct perch_record *record)
+{
+	struct tracer *tracer = (struct tracer *)analysis;
+
+	if (record->kind == PERCH_RECORD_MMAP && record->time_ns)
+		notice_load(&tracer->files, record->pid, record->mmap->path);
+}
+
+static void note_files(struct tracer *tracer)
+{
+	struct probing *probing = &tracer->probing;
+
+	array_for_each(probed, &tracer->files) {
+		const char *path = probed->file->path, *text;
+
+		if (probed->has_namesake)
+			text = "was replaced, or another file of its name was loaded; only the "
+			       "calls in the file as it was at the start are counted";
+		else if (probed->file->is_expected && !probed->was_loaded && !probing->profile.lost)
+			text = "was never loaded or run; check the path";
+		else
+			continue;
+		if (probed->has_entries)
+			profile_note(&probing->profile, PERCH_NOTE_DEGRADED,
+				     must(arena_printf(&probing->arena, "probed-file:%s", path)),
+				     must(arena_printf(&probing->arena, "%s %s", path, text)));
+	}
+}
+
 static void start(struct tracer *tracer, const struct settings *settings,
 		  const struct arguments *arguments, struct function_choice *choice)
 {
@@ -93,26 +124,33 @@ static void start(struct tracer *tracer, const struct settings *settings,
 static int trace(void *data, const struct arguments *arguments)
 {
 	const struct settings *settings = data;
-	struct tracer tracer = {.calls.slow_ns = settings->slow_ns};
+	struct tracer tracer = {.load_watcher = {watch_loads},
+				.probing.probes_files = true,
+				.calls.slow_ns = settings->slow_ns};
 	struct call_listener listener = {log_call, &tracer};
 	struct probing *probing = &tracer.probing;
 	struct function_choice choice = {0};
 	bool with_stacks;
+	int status;
 
 	start(&tracer, settings, arguments, &choice);
 	with_stacks = settings->slow_ns || format_shows_profile(probing->format);
 	place_call_probes(probing, &choice,
 			  (struct call_probe_options){with_stacks, settings->return_probes},
-			  &tracer.calls);
+			  &tracer.calls, &tracer.files);
 	function_choice_free(&choice);
-	probing_run(probing,
-		    calls_analysis(probing->session, probing->importer, &probing->profile,
-				   &tracer.calls, with_stacks, probing->log ? &listener : NULL));
+	tracer.load_watcher.next =
+		calls_analysis(probing->session, probing->importer, &probing->profile,
+			       &tracer.calls, with_stacks, probing->log ? &listener : NULL);
+	probing_run(probing, &tracer.load_watcher);
+	note_files(&tracer);
 	note_early_ends(&tracer);
 	if (!format_shows_profile(probing->format))
 		print_calls(probing->out, probing->format, &probing->profile, &tracer.calls);
 	call_set_free(&tracer.calls);
-	return probing_finish(probing);
+	status = probing_finish(probing);
+	probed_files_free(&tracer.files);
+	return status;
 }
 
 const struct command trace_command = {
@@ -122,8 +160,8 @@ const struct command trace_command = {
 	.description = "Shows how often each function ran, who called it, and how long it took. It "
 		       "needs root, and adds a few microseconds to each call.\n\n"
 		       "FUNCTION is a name or a glob, in the program or else in its libraries. Put "
-		       "lib.so: or file.c: before it to choose, or to wait for a library that is "
-		       "loaded later; and kernel: for the kernel's.",
+		       "lib.so: or file.c: before it to choose, a path such as ./plugin.so: for a "
+		       "file that is loaded or run later, and kernel: for the kernel's.",
 	.examples = "perch trace 'parse_*' -- ./compiler x.src  # callers and times\n"
 		    "perch trace --slower-than 10ms Db::query -p 1234  # slow calls, with stacks\n"
 		    "perch trace --live libc:fsync -p 1234  # a log of calls\n",

@@ -11,6 +11,7 @@
 struct placer {
 	struct probing *probing;
 	struct call_set *set;
+	probed_file_list *files;
 	struct call_probe_options options;
 	struct interner specs; /* of the uprobes */
 	id_list spec_probes;   /* the position + 1 of the probe of each, or 0 if it was refused */
@@ -59,9 +60,10 @@ static void note_untraced(struct placer *placer, const char *name, size_t wanted
 static bool add_uprobe(struct placer *placer, const struct image_file *file, uint64_t offset,
 		       struct call_probe probe)
 {
-	const char *spec = must(arena_printf(&placer->probing->arena, "%s:%s:%#" PRIx64,
-					     probe.roles & PROBE_RETURNED ? "uretprobe" : "uprobe",
-					     file->open_path, offset));
+	const char *spec =
+		must(arena_printf(&placer->probing->arena, "%s:/proc/self/fd/%d:%#" PRIx64,
+				  probe.roles & PROBE_RETURNED ? "uretprobe" : "uprobe",
+				  pin_file(placer->files, file)->fd, offset));
 	struct perch_event_options *event =
 		PERCH_OPTIONS(event, .user_registers = call_probe_registers());
 	uint32_t id = must_intern(&placer->specs, spec, strlen(spec)), *position;
@@ -90,6 +92,7 @@ static bool probe_user_entry(struct placer *placer, struct entered entered)
 	struct traced_function function = {symbol->name, symbol->linkage_name,
 					   basename(entered.match.file->path), symbol->signature};
 
+	pin_file(placer->files, entered.match.file)->has_entries = true;
 	if (!is_split_part(symbol->name))
 		function.name = must(arena_strndup(&placer->probing->arena, symbol->name,
 						   original_length(symbol->name)));
@@ -222,9 +225,10 @@ static void probe_kernel_function(struct placer *placer, const char *name, size_
 }
 
 void place_call_probes(struct probing *probing, const struct function_choice *choice,
-		       struct call_probe_options options, struct call_set *set)
+		       struct call_probe_options options, struct call_set *set,
+		       probed_file_list *files)
 {
-	struct placer placer = {probing, set, options};
+	struct placer placer = {probing, set, files, options};
 	size_t wanted = choice->user.count + choice->kernel.count;
 
 	probe_user_functions(&placer, &choice->user, wanted);

@@ -5,14 +5,16 @@
 #include "tool/live/probing.h"
 #include "tool/model/calls.h"
 #include "tool/probe/functions.h"
+#include "tool/probe/probed_files.h"
 
 struct call_probe_options {
 	bool with_stacks;
 	bool return_probes; /* the kernel's, in place of probes on the exits */
 };
 
-/* Fills the set's functions and probes. What cannot be probed gets a note; dies if nothing can. */
+/* Fills the set and the files. What cannot be probed gets a note; dies if nothing can. */
 void place_call_probes(struct probing *probing, const struct function_choice *choice,
-		       struct call_probe_options options, struct call_set *set);
+		       struct call_probe_options options, struct call_set *set,
+		       probed_file_list *files);
 
 #endif

@@ -25,11 +25,13 @@
 #define TRAP_MASK 0xffL
 #define PROGRAM_COUNTER(registers) (registers).rip
 #define SYSCALL_NUMBER(registers) (registers).orig_rax
+#define IS_FORK(number) ((number) == SYS_fork || (number) == SYS_vfork)
 #else
 #define TRAP_INSTRUCTION 0xd4200000L
 #define TRAP_MASK 0xffffffffL
 #define PROGRAM_COUNTER(registers) (registers).pc
 #define SYSCALL_NUMBER(registers) (registers).regs[8]
+#define IS_FORK(number) false
 #endif
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -43,6 +45,7 @@ struct holder {
 	uint64_t trap_address;
 	long original_word;
 	uint64_t state_address; /* of the loader's r_state, or 0 */
+	bool started_others;
 };
 
 static pid_t held_pid;
@@ -140,6 +143,14 @@ static bool on_trap(struct holder *holder)
 	return loaded;
 }
 
+static bool on_syscall(struct holder *holder)
+{
+	uint64_t number = SYSCALL_NUMBER(read_registers(holder->pid));
+
+	holder->started_others |= number == SYS_clone || number == SYS_clone3 || IS_FORK(number);
+	return number == SYS_close;
+}
+
 /* Leaves in *pending the signal that the command is to get. */
 static bool on_stop(struct holder *holder, int status, int *pending)
 {
@@ -149,7 +160,7 @@ static bool on_stop(struct holder *holder, int status, int *pending)
 	if (event)
 		return event == PTRACE_EVENT_EXEC && on_exec(holder);
 	if (number == SYSCALL_STOP)
-		return SYSCALL_NUMBER(read_registers(holder->pid)) == SYS_close;
+		return on_syscall(holder);
 	if (number == SIGTRAP && holder->phase == PHASE_LOADING)
 		return on_trap(holder);
 	if (number == SIGTRAP && holder->phase == PHASE_STEPPING)
@@ -187,7 +198,7 @@ static bool await_stop(struct run *run, pid_t pid, const sigset_t *child_signal,
 	}
 }
 
-bool hold_command(struct run *run, hold_condition *condition, void *context)
+enum hold_result hold_command(struct run *run, hold_condition *condition, void *context)
 {
 	struct holder holder = {perch_command_pid(run_target(run)->command)};
 	sigset_t child_signal, earlier;
@@ -215,5 +226,7 @@ bool hold_command(struct run *run, hold_condition *condition, void *context)
 		resume(&holder, status, pending);
 	}
 	sigprocmask(SIG_SETMASK, &earlier, NULL);
-	return held;
+	if (!held)
+		return HOLD_MISSED;
+	return holder.started_others ? HOLD_AFTER_OTHERS : HOLD_ALONE;
 }

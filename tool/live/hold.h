@@ -7,11 +7,17 @@
 /* Asked at that moment, and then whenever a library or another program may have been loaded. */
 typedef bool hold_condition(pid_t pid, void *context);
 
+enum hold_result {
+	HOLD_MISSED, /* the run ended first */
+	HOLD_ALONE,
+	HOLD_AFTER_OTHERS, /* it had started threads or children, whose loads are not seen */
+};
+
 /*
  * Starts the run's command and leaves it stopped, and not traced, as soon as the condition holds.
- * False if the run ended first. Until hold_end(), the command is killed if perch exits.
+ * Until hold_end(), the command is killed if perch exits.
  */
-bool hold_command(struct run *run, hold_condition *condition, void *context);
+enum hold_result hold_command(struct run *run, hold_condition *condition, void *context);
 void hold_end(void);
 
 #endif

@@ -27,6 +27,22 @@ static const char *missing_binary(const struct probing *probing)
 	return NULL;
 }
 
+static void expect_files(struct probing *probing)
+{
+	path_list written = {0};
+
+	if (!probing->probes_files)
+		return;
+	array_for_each(name, &probing->names)
+		if (image_lacks(&probing->image, name->scope) && strchr(name->scope, '/'))
+			add_if_binary(&written, &probing->image.arena, name->scope);
+	array_for_each(path, &written)
+		image_expect(&probing->image, *path);
+	array_for_each(path, &probing->command_files)
+		image_expect(&probing->image, *path);
+	array_free(&written);
+}
+
 static bool has_all_binaries(pid_t pid, void *context)
 {
 	struct probing *probing = context;
@@ -34,6 +50,7 @@ static bool has_all_binaries(pid_t pid, void *context)
 
 	image_free(&probing->image);
 	image_scan(&probing->image, pid);
+	expect_files(probing);
 	missing = missing_binary(probing);
 	if (missing)
 		probing->awaited = missing;
@@ -47,10 +64,34 @@ static void scan_tasks(struct probing *probing, const struct perch_target_option
 	for (size_t i = 0; i < target->tid_count; i++)
 		image_scan(&probing->image, target->tids[i]);
 	if (!probing->image.files.count)
-		die_usage("names are looked up in a program; give a command after --, or -p PID");
+		die("the process has no program to look names up in: it has exited, or is a kernel "
+		    "thread; check the id");
+	expect_files(probing);
 	if (missing_binary(probing))
-		die("the process has not loaded %s; its /proc/PID/maps lists what it has",
-		    missing_binary(probing));
+		die("the process has not loaded %s; its /proc/PID/maps lists what it has%s",
+		    missing_binary(probing),
+		    probing->probes_files ? "; for a file that it loads later, write the path"
+					  : "");
+}
+
+static void hold_until_known(struct probing *probing, const struct arguments *arguments)
+{
+	enum hold_result result;
+
+	if (probing->probes_files)
+		add_command_files(&probing->command_files, &probing->arena, arguments->command + 1);
+	result = hold_command(probing->run, has_all_binaries, probing);
+	probing->others_ran_unseen = result == HOLD_AFTER_OTHERS;
+	if (result != HOLD_MISSED)
+		return;
+	if (!probing->awaited)
+		die("the command ended before it loaded its libraries; check that it runs by "
+		    "itself");
+	die("the command ended before it loaded %s in its main thread; check the name; if a child "
+	    "or another thread loads it, %s",
+	    probing->awaited,
+	    probing->probes_files ? "write FILE:NAME with the path of a file that exists already"
+				  : "give -p that process once it has");
 }
 
 static void open_capture(struct probing *probing, const struct perch_target_options *target,
@@ -96,10 +137,7 @@ void probing_start(struct probing *probing, const struct probing_options *option
 		probing->log =
 			probing->format == FORMAT_TEXT ? probing->out : out_open(NULL, OUT_STDERR);
 	if (probing->names.count && target.command) {
-		if (!hold_command(probing->run, has_all_binaries, probing))
-			die("the command ended before it loaded %s; check the name (a library that "
-			    "another thread or a child loads needs -p)",
-			    probing->awaited ? probing->awaited : "its libraries");
+		hold_until_known(probing, arguments);
 		held = perch_command_pid(target.command);
 		target.command = NULL;
 		target.pids = &held;
@@ -125,7 +163,17 @@ static void add_notes(struct probing *probing)
 		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "lost-hits",
 			     "the counts include lost hits, but the details do not; try a larger "
 			     "-m or a smaller --stack-size");
-	if (probing->awaited && probing->names.count > 1)
+	if (probing->awaited && probing->others_ran_unseen)
+		profile_note(
+			&probing->profile, PERCH_NOTE_DEGRADED, "late-start",
+			must(arena_printf(&probing->arena,
+					  "nothing was observed until the main thread had %s, "
+					  "which earlier threads or children may have used%s",
+					  probing->awaited,
+					  probing->probes_files
+						  ? "; write its path to trace it from the start"
+						  : "")));
+	else if (probing->awaited && probing->names.count > 1)
 		profile_note(&probing->profile, PERCH_NOTE_DEGRADED, "late-start",
 			     must(arena_printf(&probing->arena,
 					       "nothing was observed until %s was loaded",
@@ -134,11 +182,15 @@ static void add_notes(struct probing *probing)
 
 void probing_run(struct probing *probing, struct analysis *analysis)
 {
+	struct analysis *last = analysis;
+
 	if (!run_target(probing->run)->command && isatty(STDERR_FILENO))
 		say("observing; Ctrl-C shows the result");
 	probing->log_flusher = (struct analysis){ignore_record, flush_log, flush_log};
+	while (last->next)
+		last = last->next;
 	if (probing->log)
-		analysis->next = &probing->log_flusher;
+		last->next = &probing->log_flusher;
 	run_capture(probing->run, probing->session, probing->capture, analysis);
 	hold_end();
 	importer_name_sites(probing->importer, true);
@@ -160,6 +212,7 @@ int probing_finish(struct probing *probing)
 	profile_free(&probing->profile);
 	image_free(&probing->image);
 	array_free(&probing->names);
+	array_free(&probing->command_files);
 	arena_free(&probing->arena);
 	return run_finish(probing->run);
 }

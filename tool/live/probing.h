@@ -5,6 +5,7 @@
 #include "tool/analysis/importer.h"
 #include "tool/cli/output.h"
 #include "tool/live/sampling.h"
+#include "tool/probe/command_files.h"
 #include "tool/probe/image.h"
 
 struct probing_options {
@@ -23,7 +24,9 @@ struct probing {
 	struct analysis log_flusher;
 	name_list names;	/* that will be looked up in the image: fill it first */
 	size_t root_ring_bytes; /* without -m; 0 for the library's choice */
+	bool probes_files;	/* not addresses, so a file need not be loaded yet */
 	struct image image;
+	path_list command_files;
 	struct arena arena;
 	struct run *run;
 	struct perch_session *session;
@@ -33,11 +36,12 @@ struct probing {
 	uint32_t stack_bytes; /* to copy where a whole stack is wanted */
 	enum format format;
 	struct out *out;
-	struct out *log;     /* for --live, or NULL */
-	const char *awaited; /* the latest binary that was not there at first */
+	struct out *log;	/* for --live, or NULL */
+	const char *awaited;	/* the latest binary that was not there at first */
+	bool others_ran_unseen; /* threads or children, while it was awaited */
 };
 
-/* Holds the command until the names' binaries are loaded, then opens a capture with no events. */
+/* Holds the command until the names' binaries are known, then opens a capture with no events. */
 void probing_start(struct probing *probing, const struct probing_options *options,
 		   const struct arguments *arguments);
 

@@ -13,10 +13,8 @@
 #define TABLE_LOAD_REACH 5 /* instructions from the load of a switch table to its jump */
 
 #if defined(__x86_64__)
-#define MACHINE EM_X86_64
 #define decode decode_x86_64
 #else
-#define MACHINE EM_AARCH64
 #define decode decode_arm64
 #endif
 
@@ -91,7 +89,7 @@ static struct code code_at(const struct code_file *file, uint64_t address)
 	GElf_Ehdr header;
 	GElf_Phdr segment;
 
-	if (!bytes || !gelf_getehdr(file->elf, &header) || header.e_machine != MACHINE)
+	if (!bytes || !gelf_getehdr(file->elf, &header) || header.e_machine != NATIVE_MACHINE)
 		return (struct code){0};
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
 		uint64_t into = address - segment.p_vaddr, offset = segment.p_offset + into;

@@ -1,6 +1,7 @@
 #include "tool/probe/image.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +15,6 @@
 #include "tool/probe/names.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define EVENT_SYNTAX ":,{}' \"" /* cannot be in the path of an event spec */
 
 struct mapping {
 	uint64_t start, end, offset, inode;
@@ -54,7 +54,7 @@ static const char *reach(struct arena *arena, pid_t pid, const struct mapping *m
 					       pid, mapping->start, mapping->end));
 	bool is_here = is_same_file(mapping->path, rooted);
 
-	if ((!is_here || strpbrk(mapping->path, EVENT_SYNTAX)) && access(mapped, R_OK) == 0)
+	if (!is_here && access(mapped, R_OK) == 0)
 		return mapped;
 	if (is_here)
 		return must(arena_strdup(arena, mapping->path));
@@ -78,17 +78,19 @@ static void add_file(struct image *image, pid_t pid, const struct mapping *mappi
 	must(array_push(&image->files, must(arena_copy(&image->arena, &file, sizeof(file)))));
 }
 
-void image_scan(struct image *image, pid_t pid)
+/* False if the thread shows no mappings, as when it has exited. */
+static bool scan_thread(struct image *image, pid_t pid)
 {
 	char path[64], program[PATH_MAX] = "", *line = NULL;
 	struct mapping mapping, head = {0};
+	bool has_mappings = false;
 	size_t capacity;
 	FILE *maps;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
 	maps = fopen(path, "re");
-	if (!maps && errno == ENOENT)
-		die("there is no process %d; check that it still runs", pid);
+	if (!maps && (errno == ENOENT || errno == ESRCH))
+		return false;
 	if (!maps)
 		die("cannot look at process %d: %s; run as its owner, or with sudo", pid,
 		    strerror(errno));
@@ -96,6 +98,7 @@ void image_scan(struct image *image, pid_t pid)
 	if (readlink(path, program, sizeof(program) - 1) < 0)
 		program[0] = '\0';
 	while (getline(&line, &capacity, maps) > 0) {
+		has_mappings = true;
 		if (!parse_mapping(line, &mapping))
 			continue;
 		/* Some linkers put several segments in the file's first page: the lowest counts. */
@@ -106,6 +109,39 @@ void image_scan(struct image *image, pid_t pid)
 	}
 	free(line);
 	fclose(maps);
+	return has_mappings;
+}
+
+/* A process outlives a main thread that calls pthread_exit(), but only the others show it then. */
+void image_scan(struct image *image, pid_t pid)
+{
+	char path[64];
+	DIR *threads;
+
+	if (scan_thread(image, pid))
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		die("there is no process %d; check that it still runs", pid);
+	for (const struct dirent *entry; (entry = readdir(threads));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid && tid != pid && scan_thread(image, tid))
+			break;
+	}
+	closedir(threads);
+}
+
+void image_expect(struct image *image, const char *path)
+{
+	struct image_file file = {.is_expected = true};
+
+	array_for_each(known, &image->files)
+		if (is_same_file((*known)->open_path, path))
+			return;
+	file.path = file.open_path = must(arena_strdup(&image->arena, path));
+	must(array_push(&image->files, must(arena_copy(&image->arena, &file, sizeof(file)))));
 }
 
 void image_free(struct image *image)
@@ -304,5 +340,7 @@ void die_not_in_image(const struct image *image, struct scoped_name name, unsign
 		    spelling.best);
 	die("there is no %s '%s' in %s; check the name, and that the file has its symbols%s", noun,
 	    name.name, place,
-	    name.scope ? "" : "; for one that is loaded or run later, write FILE:NAME");
+	    name.scope ? ""
+		       : "; for one that is loaded or run later, write FILE:NAME, as in "
+			 "./libplugin.so:NAME");
 }

@@ -1,4 +1,4 @@
-/* The program and libraries that a running process has mapped, and the names in them. */
+/* The program and libraries that a running process has mapped, or will, and the names in them. */
 #ifndef TOOL_PROBE_IMAGE_H
 #define TOOL_PROBE_IMAGE_H
 
@@ -12,6 +12,7 @@ struct image_file {
 	const char *open_path; /* the same file from here, even if deleted or in a container */
 	uint64_t start;	       /* where its first byte is mapped */
 	bool is_program;
+	bool is_expected; /* not mapped yet, and so without a start */
 	bool opened;
 	struct perch_binary *binary; /* opened on first use */
 };
@@ -24,6 +25,9 @@ struct image {
 
 /* Adds the files with code that the process maps now. Dies if it cannot be looked at. */
 void image_scan(struct image *image, pid_t pid);
+
+/* Adds a file that may be mapped later, unless it is there. It is searched with the libraries. */
+void image_expect(struct image *image, const char *path);
 void image_free(struct image *image);
 
 /* NAME, or SCOPE:NAME, where the scope is a binary or a source file. */

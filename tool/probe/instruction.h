@@ -2,7 +2,15 @@
 #ifndef TOOL_PROBE_INSTRUCTION_H
 #define TOOL_PROBE_INSTRUCTION_H
 
+#include <elf.h>
+
 #include "common/macros.h"
+
+#if defined(__x86_64__)
+#define NATIVE_MACHINE EM_X86_64
+#else
+#define NATIVE_MACHINE EM_AARCH64
+#endif
 
 enum flow {
 	FLOW_ONWARD,	 /* calls too */

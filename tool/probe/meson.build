@@ -1,8 +1,10 @@
 tool_sources += files(
+  'command_files.c',
   'exits.c',
   'image.c',
   'instruction.c',
   'functions.c',
   'names.c',
+  'probed_files.c',
   'watchpoint.c',
 )

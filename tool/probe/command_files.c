@@ -1,0 +1,78 @@
+#include "tool/probe/command_files.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tool/base/fatal.h"
+#include "tool/probe/instruction.h"
+
+#define WORD_SEPARATORS " \t\n;&|()<>'\"`=:"
+
+static bool is_native_binary(const char *path)
+{
+	Elf64_Ehdr header;
+	struct stat status;
+	bool is_whole;
+	int fd;
+
+	/* Merely opening a device or a pipe can disturb it. */
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    status.st_size < (off_t)sizeof(header))
+		return false;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return false;
+	is_whole = read(fd, &header, sizeof(header)) == sizeof(header);
+	close(fd);
+	return is_whole && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	       header.e_machine == NATIVE_MACHINE &&
+	       (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+}
+
+void add_if_binary(path_list *paths, struct arena *arena, const char *path)
+{
+	char real[PATH_MAX];
+
+	if (is_native_binary(path) && realpath(path, real))
+		must(array_push(paths, must(arena_strdup(arena, real))));
+}
+
+static void add_from_search_path(path_list *paths, struct arena *arena, const char *name)
+{
+	char path[PATH_MAX];
+
+	for (const char *rest = getenv("PATH") ?: ""; *rest; rest += *rest == ':') {
+		int length = (int)strcspn(rest, ":");
+
+		if (snprintf(path, sizeof(path), "%.*s/%s", length, rest, name) < PATH_MAX &&
+		    access(path, X_OK) == 0) {
+			add_if_binary(paths, arena, path);
+			return;
+		}
+		rest += length;
+	}
+}
+
+static void add_word(path_list *paths, struct arena *arena, const char *word)
+{
+	add_if_binary(paths, arena, word);
+	if (!strchr(word, '/'))
+		add_from_search_path(paths, arena, word);
+}
+
+void add_command_files(path_list *paths, struct arena *arena, const char *const *arguments)
+{
+	for (; *arguments; arguments++) {
+		char *rest = must(arena_strdup(arena, *arguments));
+
+		if (strpbrk(rest, WORD_SEPARATORS))
+			add_word(paths, arena, rest);
+		for (const char *word; (word = strsep(&rest, WORD_SEPARATORS));)
+			if (*word)
+				add_word(paths, arena, word);
+	}
+}
