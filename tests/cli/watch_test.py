@@ -2,7 +2,9 @@
 
 import json
 import os
+import platform
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -62,6 +64,48 @@ def test_local_variables_and_fields():
     assert [point["hits"] for point in result["watchpoints"]] == [3, 1, 2, 1]
     lines = {site["line"] for site in result["sites"] if site["watchpoint"] == "twin"}
     assert lines == {line_of("watched.c", "the line of twin")}
+
+
+def hits_of_each(names, target):
+    return [point["hits"] for point in watch(*names, "--", target)["watchpoints"]]
+
+
+@pytest.mark.parametrize(
+    "names, writes",
+    [
+        (["Cart::add(int)::counter", "add(const char *, int)::counter"], [1, 2]),
+        (["weigh::counter", "shop::weigh<char>()::counter", "main()::counter"], [3, 3, 5]),
+        (["guarded", "open::guarded", "shop::open()::guarded:w"], [4, 4, 4]),
+    ],
+)
+def test_statics_of_cpp_functions(names, writes):
+    assert hits_of_each(names, program("statics.cpp")) == writes
+
+
+def test_statics_of_overloads_are_offered_by_name():
+    done = perch("watch", "add::counter", "--", program("statics.cpp"), check=False)
+    assert "ambiguous" in done.stderr and "shop::Cart::add(int) const::counter" in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
+@pytest.mark.parametrize("flags", [(), ("-Csymbol-mangling-version=v0",)])
+def test_rust_statics(flags):
+    names = ["crate::TOTAL", "stats::TOTAL", "Meter::tick::CALLS", "Meter::drop::CALLS"]
+    assert hits_of_each(names, program("rust_statics.rs", *flags)) == [1, 2, 3, 4]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64 code")
+def test_string_instructions_get_their_own_lines():
+    result = watch("area+100/1", "area+16383/1", "source+100/1:rw", "--", program("fills.c"))
+    fill, copy, store = (line_of("fills.c", text) for text in ["rep stos", "rep movs", "movb $1"])
+    assert {(site["watchpoint"], site["line"]) for site in result["sites"]} == {
+        ("area+100/1", fill),
+        ("area+100/1", copy),
+        ("area+16383/1", fill),
+        ("area+16383/1", copy),
+        ("source+100/1:rw", store),
+        ("source+100/1:rw", copy),
+    }
 
 
 @pytest.mark.parametrize("name", ["shared", "libwatched.so:shared"])
@@ -141,6 +185,12 @@ def test_profile_formats():
         ("zzzzzzzzzzzz", "there is no variable"),
         ("own", "thread-local"),
         ("early:r", ":rw"),
+        ("early:W", "'W' is no kind of access"),
+        ("hidden:wirte", "'wirte' is no kind of access"),
+        ("record+8/8:q", "'q' is no kind of access"),
+        ("watched.c:twin:RW", "'RW' is no kind of access"),
+        ("0x1000:W", "'W' is no kind of access"),
+        ("early:modify", "only :w, :rw or :x may follow"),
         ("t[wy]*", "ambiguous"),
         ("libnever.so:count", "ended before it loaded libnever.so"),
     ],

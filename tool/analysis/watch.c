@@ -1,13 +1,27 @@
 #include "tool/analysis/watch.h"
 
+#include <asm/perf_regs.h>
+
 #include "common/clock.h"
+#include "tool/analysis/registers.h"
 #include "tool/base/fatal.h"
+#include "tool/probe/instruction.h"
 
 #if defined(__x86_64__)
 #define TRAPS_AFTER_ACCESS true
+#define SOURCE_MASK (UINT64_C(1) << PERF_REG_X86_SI)
+#define DESTINATION_MASK (UINT64_C(1) << PERF_REG_X86_DI)
+#define FLAGS_MASK (UINT64_C(1) << PERF_REG_X86_FLAGS)
 #else
 #define TRAPS_AFTER_ACCESS false
+#define SOURCE_MASK UINT64_C(0)
+#define DESTINATION_MASK UINT64_C(0)
+#define FLAGS_MASK UINT64_C(0)
 #endif
+
+#define DOWNWARD_FLAG (UINT64_C(1) << 10)
+#define STRING_INSTRUCTION_BYTES 3 /* rep, a prefix for the size, and the opcode */
+#define STRING_TRAP_REACH 512	   /* some processors move whole cache lines before they trap */
 
 /* Watchpoints are inherited across exec, after which their addresses mean something else. */
 struct process_state {
@@ -40,6 +54,43 @@ static void follow_fork(const struct watch *watch, const struct perch_record *re
 		*state_of(watch, record->process) = *state_of(watch, perch_thread_process(parent));
 }
 
+uint64_t watch_registers(void)
+{
+	return SOURCE_MASK | DESTINATION_MASK | FLAGS_MASK;
+}
+
+/* The pointer of a string instruction has gone a little beyond what it touched. */
+static bool has_just_passed(const struct perch_sample *sample, uint64_t pointer_mask,
+			    const struct watchpoint *watchpoint)
+{
+	uint64_t pointer = 0, flags = 0, distance;
+
+	read_user_register(sample, FLAGS_MASK, &flags);
+	if (!read_user_register(sample, pointer_mask, &pointer))
+		return false;
+	distance = flags & DOWNWARD_FLAG ? watchpoint->address + watchpoint->size - 1 - pointer
+					 : pointer - watchpoint->address;
+	return distance && distance <= STRING_TRAP_REACH;
+}
+
+/*
+ * A `rep` instruction traps between its rounds, at its own address. So does the instruction
+ * before it, and not every processor has a flag to tell the two apart; the pointers do.
+ */
+static bool is_amid_string_instruction(const struct perch_record *record,
+				       const struct perch_location *location,
+				       const struct watchpoint *watchpoint)
+{
+	uint8_t code[STRING_INSTRUCTION_BYTES];
+
+	return record->mode == PERCH_MODE_USER &&
+	       (has_just_passed(record->sample, DESTINATION_MASK, watchpoint) ||
+		(watchpoint->access == ACCESS_READ_WRITE &&
+		 has_just_passed(record->sample, SOURCE_MASK, watchpoint))) &&
+	       perch_module_read(location->module, location->offset, code, sizeof(code), NULL) &&
+	       is_x86_repeated_string(code, sizeof(code));
+}
+
 /* The last byte of the instruction before the reported one has the right function and line. */
 static uint32_t import_hit_stack(struct watch *watch, const struct perch_stack *stack,
 				 bool reported_late)
@@ -66,8 +117,10 @@ static void add_hit(struct watch *watch, const struct perch_record *record)
 	watchpoint->hits++;
 	if (!stack->depth)
 		return;
-	key.stack = import_hit_stack(watch, stack,
-				     TRAPS_AFTER_ACCESS && watchpoint->access != ACCESS_EXECUTE);
+	key.stack = import_hit_stack(
+		watch, stack,
+		TRAPS_AFTER_ACCESS && watchpoint->access != ACCESS_EXECUTE &&
+			!is_amid_string_instruction(record, stack->locations[0], watchpoint));
 	key.thread = import_thread(watch->importer, record->thread);
 	profile_add(watch->profile, key, record->time_ns, (struct weights){1, 1});
 	if (watch->listener) {

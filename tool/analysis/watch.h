@@ -12,6 +12,9 @@ struct watch_listener {
 	void *context;
 };
 
+/* What the events must sample. */
+uint64_t watch_registers(void);
+
 /* The session's events are the watchpoints, in their order. `listener` may be NULL. */
 struct analysis *watch_analysis(struct perch_session *session, struct importer *importer,
 				struct profile *profile, watchpoint_list *watchpoints,

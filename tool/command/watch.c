@@ -40,6 +40,14 @@ static void parse_requests(struct watcher *watcher, const string_list *operands)
 	}
 }
 
+static void check_accesses(struct probing *probing)
+{
+	const struct watcher *watcher = (struct watcher *)probing;
+
+	array_for_each(request, &watcher->requests)
+		check_mistyped_access(&probing->image, &probing->arena, request);
+}
+
 static void arm(struct probing *probing, const struct watchpoint *watchpoint)
 {
 	struct perch_error *error = NULL;
@@ -49,7 +57,8 @@ static void arm(struct probing *probing, const struct watchpoint *watchpoint)
 	struct perch_event *event =
 		perch_capture_add(probing->capture, spec,
 				  PERCH_OPTIONS(event, .period = 1, .stacks = PERCH_STACKS_AUTO,
-						.stack_bytes = probing->stack_bytes),
+						.stack_bytes = probing->stack_bytes,
+						.user_registers = watch_registers()),
 				  &error);
 
 	if (!event)
@@ -76,7 +85,8 @@ static bool shows_one_event(enum format format)
 static int watch(void *settings, const struct arguments *arguments)
 {
 	const struct probing_options *options = settings;
-	struct watcher watcher = {.probing.root_ring_bytes = ROOT_RING_BYTES};
+	struct watcher watcher = {
+		.probing = {.root_ring_bytes = ROOT_RING_BYTES, .check_missing = check_accesses}};
 	struct probing *probing = &watcher.probing;
 	struct watch_listener listener = {log_hit, &watcher};
 

@@ -52,6 +52,8 @@ static bool has_all_binaries(pid_t pid, void *context)
 	image_scan(&probing->image, pid);
 	expect_files(probing);
 	missing = missing_binary(probing);
+	if (missing && !probing->awaited && probing->check_missing)
+		probing->check_missing(probing);
 	if (missing)
 		probing->awaited = missing;
 	return !missing;
@@ -67,6 +69,8 @@ static void scan_tasks(struct probing *probing, const struct perch_target_option
 		die("the process has no program to look names up in: it has exited, or is a kernel "
 		    "thread; check the id");
 	expect_files(probing);
+	if (missing_binary(probing) && probing->check_missing)
+		probing->check_missing(probing);
 	if (missing_binary(probing))
 		die("the process has not loaded %s; its /proc/PID/maps lists what it has%s",
 		    missing_binary(probing),
@@ -91,7 +95,8 @@ static void hold_until_known(struct probing *probing, const struct arguments *ar
 	    "or another thread loads it, %s",
 	    probing->awaited,
 	    probing->probes_files ? "write FILE:NAME with the path of a file that exists already"
-				  : "give -p that process once it has");
+				  : "give -p that process once it has; and if it is a variable, "
+				    "only :w, :rw or :x may follow it");
 }
 
 static void open_capture(struct probing *probing, const struct perch_target_options *target,

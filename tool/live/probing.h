@@ -25,6 +25,9 @@ struct probing {
 	name_list names;	/* that will be looked up in the image: fill it first */
 	size_t root_ring_bytes; /* without -m; 0 for the library's choice */
 	bool probes_files;	/* not addresses, so a file need not be loaded yet */
+	/* Called once if a name's binary is not there at first, to die of a better reason; or NULL.
+	 */
+	void (*check_missing)(struct probing *probing);
 	struct image image;
 	path_list command_files;
 	struct arena arena;

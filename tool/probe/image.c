@@ -275,8 +275,6 @@ static void find_abbreviated(struct image_file *file, const char *pattern, unsig
 	arena_free(&arena);
 }
 
-typedef __typeof__(image_file_find) file_finder;
-
 static void find_among(const struct image *image, file_finder *find, bool programs,
 		       struct scoped_name name, unsigned kinds, match_list *matches)
 {
@@ -288,8 +286,8 @@ static void find_among(const struct image *image, file_finder *find, bool progra
 		keep_from_source(matches, name.scope);
 }
 
-static match_list find_with(const struct image *image, file_finder *find, struct scoped_name name,
-			    unsigned kinds)
+match_list image_find_with(const struct image *image, file_finder *find, struct scoped_name name,
+			   unsigned kinds)
 {
 	match_list matches = {0};
 
@@ -301,7 +299,7 @@ static match_list find_with(const struct image *image, file_finder *find, struct
 
 match_list image_find(const struct image *image, struct scoped_name name, unsigned kinds)
 {
-	return find_with(image, image_file_find, name, kinds);
+	return image_find_with(image, image_file_find, name, kinds);
 }
 
 match_list image_search(const struct image *image, struct scoped_name name, unsigned kinds)
@@ -317,7 +315,7 @@ match_list image_search(const struct image *image, struct scoped_name name, unsi
 	if (is_taken)
 		return matches;
 	array_free(&matches);
-	return find_with(image, find_abbreviated, name, kinds);
+	return image_find_with(image, find_abbreviated, name, kinds);
 }
 
 uint64_t match_address(struct match match)

@@ -58,7 +58,12 @@ void image_file_find(struct image_file *file, const char *pattern, unsigned kind
 /* Without a binary as its scope, libraries are searched only if the program has no match. */
 match_list image_find(const struct image *image, struct scoped_name name, unsigned kinds);
 
-/* The same, but where nothing at all has that name, for those that it abbreviates. */
+/* The same, with another way to look in each file. */
+typedef __typeof__(image_file_find) file_finder;
+match_list image_find_with(const struct image *image, file_finder *find, struct scoped_name name,
+			   unsigned kinds);
+
+/* Like image_find(), but where nothing at all has that name, for those that it abbreviates. */
 match_list image_search(const struct image *image, struct scoped_name name, unsigned kinds);
 
 /* Where the symbol is in the process. */

@@ -258,3 +258,19 @@ struct instruction decode_arm64(const uint8_t *code, size_t size, uint64_t addre
 	}
 	return instruction;
 }
+
+bool is_x86_repeated_string(const uint8_t *code, size_t size)
+{
+	bool repeats = false;
+
+	for (size_t i = 0; i < size; i++) {
+		uint8_t byte = code[i];
+
+		if (byte == 0xf2 || byte == 0xf3)
+			repeats = true;
+		else if (byte != 0x66 && (byte & 0xf0) != 0x40) /* the operand's size, and REX */
+			return repeats && ((byte >= 0xa4 && byte <= 0xa7) || /* movs, cmps */
+					   (byte >= 0xaa && byte <= 0xaf));  /* stos, lods, scas */
+	}
+	return false;
+}

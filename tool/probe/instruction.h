@@ -32,4 +32,7 @@ struct instruction {
 struct instruction decode_x86_64(const uint8_t *code, size_t size, uint64_t address);
 struct instruction decode_arm64(const uint8_t *code, size_t size, uint64_t address);
 
+/* Such as `rep stosb`. */
+bool is_x86_repeated_string(const uint8_t *code, size_t size);
+
 #endif

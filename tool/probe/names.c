@@ -1,5 +1,6 @@
 #include "tool/probe/names.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #define ANONYMOUS_SCOPE "(anonymous namespace)::"
 #define ABI_TAG "[abi:"
 #define OPERATOR "operator"
+#define CRATE_SCOPE "crate::"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -95,5 +97,100 @@ bool abbreviates(const char *written, const char *name)
 		found = matches_inner_name(written, simple);
 	}
 	free(simple);
+	return found;
+}
+
+/* The length of a bracketed group, with those within it. */
+static size_t group_length(const char *text, char open, char close)
+{
+	size_t length = 0, depth = 0;
+
+	do {
+		depth += text[length] == open;
+		depth -= text[length] == close;
+	} while (text[++length] && depth);
+	return length;
+}
+
+static bool is_word_letter(char letter)
+{
+	return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (is_word_letter(text[length]))
+		length++;
+	return length;
+}
+
+/* Rust has <Type>::method and <Type as Trait>::method for what people call Type::method. */
+static char *without_impl_brackets(const char *name)
+{
+	char *plain = allocate(char, strlen(name) + 1), *end = plain;
+
+	if (*name == '<') {
+		size_t length = group_length(name, '<', '>');
+		const char *type_end = memmem(name, length, " as ", strlen(" as "));
+
+		if (length > 1)
+			end = mempcpy(end, name + 1,
+				      (size_t)((type_end ?: name + length - 1) - (name + 1)));
+		name += length;
+	}
+	memcpy(end, name, strlen(name) + 1);
+	return plain;
+}
+
+static char *plain_variable(const char *name, bool with_parameters)
+{
+	char *plain = without_impl_brackets(name), *end = plain;
+	size_t length;
+
+	for (const char *at = plain; *at; at += length) {
+		bool is_kept;
+
+		if (starts_with(at, ANONYMOUS_SCOPE)) {
+			length = strlen(ANONYMOUS_SCOPE);
+			is_kept = false;
+		} else if (*at == '(' && (!with_parameters || at[1] == ')')) {
+			length = group_length(at, '(', ')');
+			is_kept = false;
+		} else {
+			length = word_length(at) ?: 1;
+			is_kept = *at != ' ' &&
+				  !(length == strlen("const") && starts_with(at, "const"));
+		}
+		if (is_kept)
+			end = (char *)memmove(end, at, length) + length;
+	}
+	*end = '\0';
+	return plain;
+}
+
+static bool has_written_parameters(const char *written)
+{
+	for (const char *at = written; (at = strchr(at, '(')); at++)
+		if (at[1] != ')' && !starts_with(at, ANONYMOUS_SCOPE))
+			return true;
+	return false;
+}
+
+bool abbreviates_variable(const char *written, const char *name)
+{
+	bool with_parameters = has_written_parameters(written), found;
+	char *wanted = plain_variable(written, with_parameters);
+	char *plain = plain_variable(name, with_parameters);
+	const char *within_crate = strstr(plain, "::");
+
+	if (starts_with(wanted, CRATE_SCOPE))
+		found = within_crate &&
+			strcmp(wanted + strlen(CRATE_SCOPE), within_crate + strlen("::")) == 0;
+	else
+		found = abbreviates(wanted, plain);
+	free(wanted);
+	free(plain);
 	return found;
 }

@@ -20,4 +20,10 @@ size_t length_before_parameters(const char *name);
 /* Whether `written` is `name` less any of its outer scopes, template arguments and ABI tags. */
 bool abbreviates(const char *written, const char *name);
 
+/*
+ * The same for a variable, whose scopes may be functions. Their parameters may be left out, or
+ * spelt with other spaces and consts. A Rust name may start with crate::.
+ */
+bool abbreviates_variable(const char *written, const char *name);
+
 #endif

@@ -3,12 +3,17 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/buffer.h"
+#include "common/prefix.h"
+#include "common/spelling.h"
 #include "tool/base/fatal.h"
+#include "tool/probe/names.h"
 
 #define MAX_SIZE 8
 #define CANDIDATES_SHOWN 6
+#define GUARD_PREFIX "_ZGV" /* of the flag that says whether a C++ static is initialised */
 #define DATA_KINDS (KIND(VARIABLE) | KIND(THREAD_LOCAL))
 #define CODE_KINDS (KIND(FUNCTION) | KIND(INDIRECT_FUNCTION) | KIND(INLINED))
 
@@ -63,6 +68,23 @@ static bool is_watchable_size(uint64_t size)
 	return size && size <= MAX_SIZE && !(size & (size - 1));
 }
 
+/* What stands before the last colon may be a file, unless it has the marks of a watchpoint. */
+static void refuse_unknown_access(struct arena *arena, const char *text)
+{
+	const char *colon = strrchr(text, ':');
+	uint64_t number;
+	char *before;
+
+	if (!colon || colon == text || colon[-1] == ':' || strchr(colon, ']'))
+		return;
+	before = must(arena_strndup(arena, text, (size_t)(colon - text)));
+	if (access(before, F_OK) < 0 &&
+	    (strchr(before, ':') || read_number(before, &number) ||
+	     cut_number(before, '/', &number) || cut_number(before, '+', &number)))
+		die_usage("cannot watch %s: '%s' is no kind of access; use :w, :rw or :x", text,
+			  colon + 1);
+}
+
 struct watch_request parse_watch_request(struct arena *arena, const char *text)
 {
 	struct watch_request request = {text};
@@ -70,6 +92,7 @@ struct watch_request parse_watch_request(struct arena *arena, const char *text)
 	uint64_t address;
 
 	cut_access(rest, &request);
+	refuse_unknown_access(arena, rest);
 	if (cut_number(rest, '/', &request.size) && !is_watchable_size(request.size))
 		die_usage("cannot watch %s: the processor watches 1, 2, 4 or 8 bytes, not %" PRIu64
 			  "; give one of those sizes",
@@ -85,6 +108,14 @@ struct watch_request parse_watch_request(struct arena *arena, const char *text)
 	return request;
 }
 
+static const char *distinct_name(const match_list *matches, const struct match *match)
+{
+	array_for_each(other, matches)
+		if (other != match && strcmp(other->symbol->name, match->symbol->name) == 0)
+			return match->symbol->linkage_name;
+	return match->symbol->name;
+}
+
 static _Noreturn void die_ambiguous(const struct watch_request *request, const match_list *matches)
 {
 	struct buffer list = {0};
@@ -94,7 +125,7 @@ static _Noreturn void die_ambiguous(const struct watch_request *request, const m
 
 		buffer_printf(&list, "%s%s:%s", i ? ", " : "",
 			      basename(match->symbol->file ?: match->file->path),
-			      match->symbol->linkage_name);
+			      distinct_name(matches, match));
 	}
 	must(!list.failed);
 	die("'%s' is ambiguous: %zu symbols match; choose one of %s%s", request->name.name,
@@ -119,13 +150,28 @@ static struct match live_copy(const struct image *image, struct match match)
 	return match;
 }
 
-static struct match find_symbol(const struct image *image, struct arena *arena,
-				const struct watch_request *request)
+static void find_scoped_variable(struct image_file *file, const char *written, unsigned kinds,
+				 match_list *matches)
 {
-	bool wants_code = request->access_given && request->access == ACCESS_EXECUTE;
-	struct scoped_name name = request->name, in_function = name;
+	const char *colon = strrchr(written, ':');
+	struct arena arena = {0};
+	match_list candidates = {0};
+
+	image_file_find(file, must(arena_printf(&arena, "*::%s", colon ? colon + 1 : written)),
+			kinds, &candidates);
+	array_for_each(match, &candidates)
+		if (!has_prefix(match->symbol->linkage_name, GUARD_PREFIX) &&
+		    abbreviates_variable(written, match->symbol->name))
+			must(array_push(matches, *match));
+	array_free(&candidates);
+	arena_free(&arena);
+}
+
+static match_list find_matches(const struct image *image, struct arena *arena,
+			       struct scoped_name name)
+{
 	match_list matches = image_find(image, name, DATA_KINDS | CODE_KINDS);
-	struct match match;
+	struct scoped_name in_function = name;
 
 	/* gcc calls a function's static variable NAME.1, and clang FUNCTION.NAME. */
 	for (int style = 0; style < 2 && !matches.count; style++) {
@@ -137,7 +183,51 @@ static struct match find_symbol(const struct image *image, struct arena *arena,
 	if (!matches.count) {
 		array_free(&matches);
 		matches = image_search(image, name, DATA_KINDS | CODE_KINDS);
+		array_keep_if(match, &matches,
+			      !has_prefix(match->symbol->linkage_name, GUARD_PREFIX));
 	}
+	if (!matches.count) {
+		array_free(&matches);
+		matches = image_find_with(image, find_scoped_variable, name, DATA_KINDS);
+	}
+	return matches;
+}
+
+static bool resembles_access(const char *text)
+{
+	static const char *const words[] = {"read", "write", "readwrite", "exec", "execute"};
+	struct spelling spelling = {text};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		spelling_consider(&spelling, words[i]);
+	return strlen(text) <= strlen("rw") || !text[strspn(text, "rwxRWX")] || spelling.best[0];
+}
+
+void check_mistyped_access(const struct image *image, struct arena *arena,
+			   const struct watch_request *request)
+{
+	struct scoped_name name = request->name;
+	match_list matches;
+
+	if (!image_lacks(image, name.scope) || request->access_given ||
+	    !resembles_access(name.name))
+		return;
+	matches = find_matches(image, arena, (struct scoped_name){NULL, name.scope});
+	if (matches.count)
+		die_usage("cannot watch %s: '%s' is no kind of access; use :w, :rw or :x (for a "
+			  "variable of a file called %s, write %s:w)",
+			  request->text, name.name, name.scope, request->text);
+	array_free(&matches);
+}
+
+static struct match find_symbol(const struct image *image, struct arena *arena,
+				const struct watch_request *request)
+{
+	bool wants_code = request->access_given && request->access == ACCESS_EXECUTE;
+	struct scoped_name name = request->name;
+	match_list matches = find_matches(image, arena, name);
+	struct match match;
+
 	if (!matches.count)
 		die_not_in_image(image, name, wants_code ? KIND(FUNCTION) : KIND(VARIABLE),
 				 wants_code ? "function" : "variable");

@@ -19,4 +19,8 @@ struct watch_request parse_watch_request(struct arena *arena, const char *text);
 struct watchpoint resolve_watch_request(const struct image *image, struct arena *arena,
 					const struct watch_request *request);
 
+/* `balance:W` reads as FILE:NAME. Dies if the image has a `balance`, and no such file. */
+void check_mistyped_access(const struct image *image, struct arena *arena,
+			   const struct watch_request *request);
+
 #endif
