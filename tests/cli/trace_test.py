@@ -25,6 +25,12 @@ def result():
     return json.loads(Path("out.json").read_text())
 
 
+def caveats():
+    """The notes, less the one that depends on the machine's speed."""
+    notes = [note for note in result()["notes"] if note["kind"] != "fact"]
+    return " ".join(note["text"] for note in notes if note["key"] != "probe-cost")
+
+
 def callers(function):
     return {caller["symbol"]: caller["calls"] for caller in function["callers"]}
 
@@ -93,9 +99,20 @@ def test_a_jump_through_a_pointer_is_owned_up_to():
 
 
 @needs_root
+def test_a_note_tells_when_times_are_mostly_the_probes():
+    def noted():
+        return "".join(note["text"] for note in result()["notes"] if note["key"] == "probe-cost")
+
+    perch("trace", "deposit", "-o", "out.json", "--", program("writers.c"))
+    (deposit,) = result()["functions"]
+    assert ("deposit" in noted()) == (deposit["p50_ns"] <= 4 * min(deposit["min_ns"], 10_000))
+    assert trace("tail", "nap")["nap"]["min_ns"] >= 2 * MS and not noted()
+
+
+@needs_root
 def test_a_switch_is_no_exit():
     assert counts(trace("switch", "choose")["choose"]) == (10, 10)
-    assert not [note for note in result()["notes"] if note["kind"] != "fact"]
+    assert not caveats()
 
 
 @needs_root
@@ -167,8 +184,7 @@ def trace_one(name, *command, **options):
     """The counts of a function, and the notes that say that calls may be missing."""
     perch("trace", name, "-o", "out.json", "--", *command, **options)
     (function,) = result()["functions"]
-    notes = [note for note in result()["notes"] if note["kind"] != "fact"]
-    return counts(function), " ".join(note["text"] for note in notes if note["key"] != "probe-cost")
+    return counts(function), caveats()
 
 
 @needs_root
@@ -196,8 +212,7 @@ def test_a_file_that_is_not_known_up_front():
         assert done.returncode == 1 and "FILE:NAME" in done.stderr and " -p" not in done.stderr
     assert trace_one(f"{plugin()}:plugin_step", "sh", "script") == ((10, 10), "")
     assert "never loaded" in trace_one(f"{plugin()}:plugin_step", "true")[1]
-    late = f"exec {Path('script').read_text()}"
-    Path("script").write_text(late)
+    Path("script").write_text(f"exec {Path('script').read_text()}")
     calls, notes = trace_one("libplugin:plugin_step", "sh", "script")
     assert calls == (5, 5) and "write its path" in notes
 
@@ -238,6 +253,7 @@ def test_a_process_whose_main_thread_has_exited():
     [
         ("descnd", "did you mean 'descend'"),
         ("only_inlined", "only inlined"),
+        ("program_invocation_name", "libc.* as a variable.*FILE:NAME"),
         ("memset", "ifunc"),
         ("sink", "not a function"),
         ("libc:*", r"matches [\d,]+ functions.*--max-functions \d+"),

@@ -7,9 +7,11 @@
 
 #include <asm/perf_regs.h>
 
+#include "common/buffer.h"
 #include "common/clock.h"
 #include "tool/analysis/registers.h"
 #include "tool/base/fatal.h"
+#include "tool/base/text.h"
 
 #if defined(__x86_64__)
 #define STACK_POINTER PERF_REG_X86_SP
@@ -24,11 +26,18 @@
 #define STACK_POINTER_MASK (UINT64_C(1) << STACK_POINTER)
 #define UNKNOWN_CALLER "[unknown]"
 
+/* The most that a hit is taken to cost, as on a slow virtual machine. */
+#define MAX_USER_HIT_NS 10000
+#define MAX_KERNEL_HIT_NS 1000
+#define LARGE_PART_DIVISOR 4
+#define COSTLY_NAMES_SHOWN 3
+
 struct open_call {
 	struct traced_call call;
 	uint64_t start_ns;
 	uint64_t stack_pointer; /* 0 in the kernel */
 	uint64_t return_address;
+	uint64_t hits;	       /* of its thread, when it began */
 	uint64_t losses;       /* before it began: after another, its exit may be another call's */
 	uint64_t children_ns;  /* in the traced calls directly within it */
 	uint64_t recursion_ns; /* within it, and already in its function's total */
@@ -37,6 +46,7 @@ struct open_call {
 
 struct thread_calls {
 	ARRAY(struct open_call) open;
+	uint64_t hits;
 	uint64_t restart_pointer; /* the stack pointer of the last hit, if that was a restart */
 	id_list innermost;	  /* for each function, the position + 1 of its latest open call */
 };
@@ -52,6 +62,7 @@ struct calls {
 	struct perch_slot thread_slot;
 	uint64_t start_ns, losses;
 	uint16_t event;
+	struct histogram *time_per_hit; /* for each function: a call's time over the hits in it */
 };
 
 uint64_t call_probe_registers(void)
@@ -135,6 +146,9 @@ static void complete(struct calls *calls, struct thread_calls *thread, uint64_t 
 	}
 	open->call.duration_ns = duration_ns;
 	histogram_add(&function->durations, duration_ns);
+	if (thread->hits > open->hits)
+		histogram_add(&calls->time_per_hit[open->call.function],
+			      duration_ns / (thread->hits - open->hits));
 	function->total_ns += duration_ns - MIN(duration_ns, open->recursion_ns);
 	function->self_ns += duration_ns - MIN(duration_ns, open->children_ns);
 	function->early_ends += early;
@@ -246,6 +260,7 @@ static void enter(struct calls *calls, struct thread_calls *thread,
 		.call = {index, import_thread(calls->importer, record->thread), NO_ID,
 			 .elapsed_ns = record->time_ns - calls->start_ns},
 		.start_ns = record->time_ns,
+		.hits = thread->hits,
 		.losses = calls->losses,
 	};
 
@@ -276,6 +291,7 @@ static void add_hit(struct calls *calls, const struct perch_record *record)
 	struct thread_calls *thread = perch_thread_data(record->thread, calls->thread_slot);
 	uint64_t stack_pointer = register_value(record->sample, STACK_POINTER_MASK);
 
+	thread->hits++;
 	must(array_extend(&thread->innermost, calls->set->functions.count));
 	if ((probe.roles & PROBE_ENTRY) &&
 	    (!stack_pointer || stack_pointer != thread->restart_pointer))
@@ -323,12 +339,61 @@ static void count_lost_calls(struct calls *calls)
 	free(entries);
 }
 
+/* A hit costs no more than the least time that any call took for each of its hits. */
+static uint64_t hit_cost_ns(const struct calls *calls, bool in_kernel)
+{
+	uint64_t cost_ns = in_kernel ? MAX_KERNEL_HIT_NS : MAX_USER_HIT_NS;
+
+	for (size_t i = 0; i < calls->set->functions.count; i++)
+		if (calls->set->functions.items[i].in_kernel == in_kernel &&
+		    calls->time_per_hit[i].count)
+			cost_ns = MIN(cost_ns, calls->time_per_hit[i].min_ns);
+	return cost_ns;
+}
+
+static void note_probe_cost(const struct calls *calls, bool in_kernel)
+{
+	uint64_t cost_ns = hit_cost_ns(calls, in_kernel);
+	struct buffer text = {0};
+	size_t costly = 0;
+
+	buffer_printf(&text, "the probes' own cost may be a large part of the times of ");
+	for (size_t i = 0; i < calls->set->functions.count; i++) {
+		const struct traced_function *function = &calls->set->functions.items[i];
+		const struct histogram *per_hit = &calls->time_per_hit[i];
+
+		if (function->in_kernel != in_kernel || !per_hit->count ||
+		    histogram_percentile(per_hit, 0.5) > LARGE_PART_DIVISOR * cost_ns)
+			continue;
+		if (costly < COSTLY_NAMES_SHOWN)
+			buffer_printf(&text, "%s%s", costly ? ", " : "", function->name);
+		costly++;
+	}
+	if (costly > COSTLY_NAMES_SHOWN)
+		buffer_printf(&text, " and %zu more", costly - COSTLY_NAMES_SHOWN);
+	buffer_printf(&text,
+		      ": about %s a call, and twice that for each traced call within; "
+		      "a profile measures short functions better",
+		      duration_text(cost_ns).text);
+	must(!text.failed);
+	if (costly)
+		profile_note(calls->profile, PERCH_NOTE_DEGRADED,
+			     in_kernel ? "kernel-probe-cost" : "probe-cost",
+			     (const char *)text.bytes);
+	buffer_free(&text);
+}
+
 static void finish(struct analysis *analysis)
 {
 	struct calls *calls = (struct calls *)analysis;
 
 	if (calls->losses)
 		count_lost_calls(calls);
+	note_probe_cost(calls, false);
+	note_probe_cost(calls, true);
+	for (size_t i = 0; i < calls->set->functions.count; i++)
+		histogram_free(&calls->time_per_hit[i]);
+	free(calls->time_per_hit);
 	call_set_finish(calls->set);
 	free(calls);
 }
@@ -356,6 +421,7 @@ struct analysis *calls_analysis(struct perch_session *session, struct importer *
 				listener,
 				.start_ns = monotonic_ns(),
 				.event = profile_event(profile, "calls")};
+	calls->time_per_hit = allocate(struct histogram, set->functions.count);
 	calls->thread_slot = reserve_slot(session, PERCH_SCOPE_THREAD, sizeof(struct thread_calls),
 					  PERCH_OPTIONS(slot, .destroyed = forget_thread));
 	return &calls->analysis;

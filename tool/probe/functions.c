@@ -83,6 +83,15 @@ static _Noreturn void die_untraceable(const struct image *image, struct scoped_n
 	match_list others = image_search(image, name, ~KIND(FUNCTION));
 	struct interner in_kernel;
 
+	/* Behind a wrapper, what the C library has by that name is seldom what is meant. */
+	if (others.count && !name.scope && !others.items[0].file->is_program &&
+	    !others.items[0].file->is_expected &&
+	    others.items[0].symbol->kind != PERCH_SYMBOL_INDIRECT_FUNCTION)
+		die("there is no function '%s' in the program, and %s has it only %s; for one that "
+		    "is loaded or run later, write FILE:NAME",
+		    name.name, basename(others.items[0].file->path),
+		    others.items[0].symbol->kind == PERCH_SYMBOL_INLINED ? "inlined"
+									 : "as a variable");
 	if (others.count && others.items[0].symbol->kind == PERCH_SYMBOL_INLINED)
 		die("'%s' exists only inlined in its callers, so it is never called; trace a "
 		    "caller, or build it with __attribute__((noinline))",
