@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -69,6 +70,15 @@ static bool seize(struct follower *follower, pid_t tid, bool *refused)
 	return false;
 }
 
+/* Such as a main thread that has called pthread_exit(): it cannot be traced, and starts nothing. */
+static bool has_exited(pid_t tid)
+{
+	char path[32], first;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+	return readlink(path, &first, 1) < 0 && errno == ENOENT;
+}
+
 static bool seize_all(struct follower *follower, struct perch_error **error)
 {
 	struct target *target = follower->target;
@@ -88,7 +98,7 @@ static bool seize_all(struct follower *follower, struct perch_error **error)
 					    "cannot follow new tasks: the helper process ended; "
 					    "try again");
 			/* One that a later scan finds is mostly refused for being ours already. */
-			follower->refusals += refused && scan == 0;
+			follower->refusals += refused && scan == 0 && !has_exited(tid);
 		}
 	}
 	return true;

@@ -246,6 +246,7 @@ def test_a_process_whose_main_thread_has_exited():
                     time.sleep(0.05)
                 observer.terminate()
                 assert observer.wait() == 0
+            assert "refused" not in Path("out.json").read_text()
 
 
 @pytest.mark.parametrize(
