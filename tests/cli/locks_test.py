@@ -84,7 +84,7 @@ def test_blame_survives_tail_calls_and_repeated_calls():
     assert lock["name"] == "store_lock"
     assert "rewrite" in lock["blame"][0]["stack"] and lock["blame"][0]["releases"] > 3
     assert sum("rewrite" in blame["stack"] for blame in lock["blame"]) == 1
-    (latch,) = (lock for lock in perch_json("locks", "--all")["locks"] if lock["name"] == "finished")
+    latch = {lock["name"]: lock for lock in perch_json("locks", "--all")["locks"]}["finished"]
     assert (latch["kind"], latch["idle"]) == ("atomic", True)
 
 
