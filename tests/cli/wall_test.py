@@ -15,6 +15,15 @@ MS = 10**6
 
 
 @either_user
+def test_unsampled_kernel_time_goes_to_no_function(ordinary):
+    measured = record_wall(program("reader.c"), ordinary=ordinary, options=["--all-user"])
+    stacks = folded()
+    assert 0 < time_in(stacks, "digest") < 1.2 * measured["digest"] + 20 * MS
+    assert time_in(stacks, "[truncated]") > 0.5 * measured["fetch"]
+    assert "wall-unsampled" in note_keys(perch_json("report"))
+
+
+@either_user
 def test_time_matches_what_the_program_measured(ordinary):
     measured = record_wall(program("waits.c"), ordinary=ordinary)
     stacks = folded()

@@ -1,12 +1,22 @@
 #include "tool/analysis/waiting/wall.h"
 
+#include <linux/perf_event.h>
+#include <stdio.h>
+
 #include "tool/base/fatal.h"
+#include "tool/base/text.h"
 
 /*
  * Switches are sampled by count, so a sampled wait can stand only for waits of about its length.
  * Each class is four times as long as the one before, from 16 us up.
  */
 enum { LENGTH_CLASSES = 8, SHORTEST_CLASS_BITS = 14, BITS_PER_CLASS = 2 };
+
+/* A clock falls a little behind where a hypervisor takes time, and catches up on other CPUs. */
+#define SLACK_DIVISOR 8
+#define MAX_CREDIT_NS (10 * NS_PER_MS)
+#define LONGEST_CYCLE_NS 2
+#define NOTABLE_UNSAMPLED_DIVISOR 20
 
 /* Time that waits for the thread's next sample of its kind. */
 struct unplaced {
@@ -18,6 +28,7 @@ struct unplaced {
 
 struct wall_task {
 	struct unplaced running, runqueue, blocked[LENGTH_CLASSES];
+	uint64_t credit_ns;   /* running time that its samples could have stood for, and did not */
 	size_t intervals_end; /* one past its latest in the timeline */
 };
 
@@ -28,6 +39,8 @@ struct wall {
 	ARRAY(struct wall_task) tasks;
 	uint32_t no_stack;
 	size_t losses;
+	const char *unsampled_code; /* what the clock leaves out, or NULL */
+	uint64_t running_ns, unsampled_ns;
 };
 
 static struct wall_task *own(struct wall *wall, const struct task *task)
@@ -123,6 +136,22 @@ static uint64_t take_unplaced(struct wall *wall, const struct task *task, struct
 	return ns;
 }
 
+/* Where the clock leaves some code out, what its samples cannot account for was spent there. */
+static void shed_unsampled(struct wall *wall, const struct task *task, uint64_t sampled_ns)
+{
+	struct wall_task *mine = own(wall, task);
+	uint64_t credit_ns = mine->credit_ns + sampled_ns + sampled_ns / SLACK_DIVISOR;
+	uint64_t kept_ns = MIN(mine->running.ns, credit_ns);
+
+	if (!wall->unsampled_code)
+		return;
+	mine->credit_ns = MIN(credit_ns - kept_ns, MAX_CREDIT_NS);
+	mine->running.ns -= kept_ns;
+	wall->unsampled_ns += mine->running.ns;
+	place(wall, &mine->running, time_key(wall, task, STATE_RUNNING, NO_ID));
+	mine->running.ns = kept_ns;
+}
+
 static void place_at_last_sample(struct wall *wall, const struct task *task,
 				 struct unplaced *unplaced, enum state state)
 {
@@ -135,6 +164,7 @@ static void place_the_rest(struct wall *wall, const struct task *task)
 {
 	struct wall_task *mine = own(wall, task);
 
+	shed_unsampled(wall, task, 0);
 	place_at_last_sample(wall, task, &mine->running, STATE_RUNNING);
 	place_at_last_sample(wall, task, &mine->runqueue, STATE_RUNQUEUE);
 	for (size_t i = 0; i < LENGTH_CLASSES; i++)
@@ -147,6 +177,7 @@ static void add_span(struct observer *observer, struct task *task, struct span s
 	bool is_wait = span.state == STATE_RUNQUEUE || span.state == STATE_BLOCKED;
 	bool thinned = span.end_ns < wall->tracker->thinned_until_ns;
 
+	wall->running_ns += span.state == STATE_RUNNING ? span.end_ns - span.start_ns : 0;
 	if (span.state == STATE_RUNNING || (is_wait && task->stack == NO_ID && thinned)) {
 		put_aside(wall, unplaced_like(own(wall, task), span), span);
 	} else {
@@ -206,8 +237,13 @@ static void add_sample(struct wall *wall, const struct task *task,
 		.mode = record->mode,
 	};
 
-	if (task && tracker->role->role == ROLE_CLOCK)
+	if (task && tracker->role->role == ROLE_CLOCK) {
+		bool counts_ns = perch_event_attr(record->event)->type == PERF_TYPE_SOFTWARE;
+
+		shed_unsampled(wall, task,
+			       record->sample->period * (counts_ns ? 1 : LONGEST_CYCLE_NS));
 		weights.time_ns = take_unplaced(wall, task, &own(wall, task)->running, key);
+	}
 	if (weights.samples || weights.time_ns)
 		profile_add(wall->profile, key, tasks_clip(&tracker->tasks, record->time_ns),
 			    weights);
@@ -225,10 +261,33 @@ static void add_record(struct observer *observer, struct task *task,
 		add_sample(wall, task, record);
 }
 
+static const char *find_unsampled_code(const struct tracker *tracker)
+{
+	bool user = false, kernel = false;
+
+	for (size_t i = 0; i < tracker->roles.events.count; i++) {
+		const struct perf_event_attr *attr =
+			perch_event_attr(perch_session_event(tracker->session, i));
+
+		if (tracker->roles.events.items[i].role == ROLE_CLOCK) {
+			user |= !attr->exclude_user;
+			kernel |= !attr->exclude_kernel;
+		}
+	}
+	return user == kernel ? NULL : user ? "the kernel" : "user code";
+}
+
 static void finish(struct observer *observer)
 {
 	struct wall *wall = (struct wall *)observer;
+	char text[128];
 
+	if (wall->unsampled_ns > wall->running_ns / NOTABLE_UNSAMPLED_DIVISOR) {
+		snprintf(text, sizeof(text),
+			 "%s of running time has no stack, since %s was not sampled",
+			 duration_text(wall->unsampled_ns).text, wall->unsampled_code);
+		profile_note(wall->profile, PERCH_NOTE_DEGRADED, "wall-unsampled", text);
+	}
 	array_free(&wall->tasks);
 	free(wall);
 }
@@ -244,6 +303,7 @@ void observe_wall(struct tracker *tracker)
 			     .finish = finish},
 		.tracker = tracker,
 		.profile = tracker->profile,
+		.unsampled_code = find_unsampled_code(tracker),
 		.no_stack = profile_add_stack(tracker->profile,
 					      (struct stack){.end = PERCH_STACK_NOT_RECORDED}),
 	};
