@@ -89,11 +89,10 @@ def test_blame_survives_tail_calls_and_repeated_calls():
 
 
 @needs_root
-def test_a_pool_that_queues_at_a_channel_is_idle():
-    perch("record", "--wall", "--", program("rust_pool.rs"))
-    locks = awaited_in(perch_json("locks", "--all")["locks"], "rust_pool::work")
-    assert max(lock["wait_ns"] for lock in locks if lock["kind"] == "mutex") > 200 * MS
-    assert sum(lock["wait_ns"] for lock in locks if not lock["idle"]) < 50 * MS
+def test_a_call_through_a_pointer_is_not_guessed_at():
+    lock = perch_json("locks", "--", program("dispatch.c"))["locks"][0]
+    assert share(lock["waiters"], "begin", lock) > 0.9
+    assert share(lock["blame"], "begin", lock) == 0 < share(lock["blame"], "dispatch", lock)
 
 
 @needs_root

@@ -4,7 +4,6 @@
 #include "tool/base/intern.h"
 #include "tool/model/runtime.h"
 
-#define QUEUEING_SHARE 0.9
 #define MAX_WITNESSES 64 /* of a list; the heaviest come first */
 
 struct tidier {
@@ -16,6 +15,7 @@ struct tidier {
 /* The function that some stacks show a call site to have called. */
 struct callee {
 	uint32_t site, function;
+	uint64_t ns; /* of the stacks that show it */
 	bool varies;
 };
 
@@ -24,9 +24,14 @@ static uint32_t function_at(const struct profile *profile, uint32_t site)
 	return profile->sites.items[site].function;
 }
 
-static void find_callee(struct tidier *tidier, struct callee *callee, uint32_t id)
+static struct stack stack_or_none(const struct profile *profile, uint32_t id)
 {
-	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(tidier->profile, id);
+	return id == NO_ID ? (struct stack){0} : profile_stack(profile, id);
+}
+
+static void find_callee(struct tidier *tidier, struct callee *callee, uint32_t id, uint64_t ns)
+{
+	struct stack stack = stack_or_none(tidier->profile, id);
 
 	for (size_t i = 1; i < stack.depth; i++) {
 		uint32_t function = function_at(tidier->profile, stack.sites[i - 1]);
@@ -35,6 +40,8 @@ static void find_callee(struct tidier *tidier, struct callee *callee, uint32_t i
 			continue;
 		callee->varies |= callee->function != NO_ID && callee->function != function;
 		callee->function = function;
+		callee->ns += ns;
+		return;
 	}
 }
 
@@ -55,13 +62,17 @@ static uint32_t insert_function(struct tidier *tidier, struct stack stack, size_
 
 /*
  * A function that ends by unlocking, as any with a std::lock_guard does, jumps to the unlock, which
- * so seems to be its caller's. The stacks that took and held the lock show what that call was to.
+ * so seems to be its caller's. What the thread mostly did meanwhile shows what that call was to,
+ * unless it is one through a pointer, and was seen to go elsewhere too.
  */
 static void restore_tail_caller(struct tidier *tidier, const struct lock *lock,
 				struct lock_blame *blame)
 {
 	struct stack stack = profile_stack(tidier->profile, blame->release.stack);
+	uint64_t meanwhile_ns = 0;
 
+	array_for_each(activity, &blame->meanwhile)
+		meanwhile_ns += activity->wait_ns;
 	for (size_t i = 1; i < stack.depth; i++) {
 		struct callee callee = {stack.sites[i], NO_ID};
 
@@ -69,11 +80,12 @@ static void restore_tail_caller(struct tidier *tidier, const struct lock *lock,
 				    function_at(tidier->profile, stack.sites[i - 1])))
 			return;
 		for (size_t j = 0; j < MIN(blame->meanwhile.count, MAX_WITNESSES); j++)
-			find_callee(tidier, &callee, blame->meanwhile.items[j].stack);
-		for (size_t j = 0; j < MIN(lock->waiters.count, MAX_WITNESSES); j++)
-			find_callee(tidier, &callee, lock->waiters.items[j].stack);
-		if (callee.function == NO_ID)
+			find_callee(tidier, &callee, blame->meanwhile.items[j].stack,
+				    blame->meanwhile.items[j].wait_ns);
+		if (callee.ns <= meanwhile_ns / 2)
 			continue;
+		for (size_t j = 0; j < MIN(lock->waiters.count, MAX_WITNESSES); j++)
+			find_callee(tidier, &callee, lock->waiters.items[j].stack, 0);
 		if (!callee.varies)
 			blame->release.stack = insert_function(tidier, stack, i, callee.function);
 		return;
@@ -88,7 +100,7 @@ static uint32_t group_of(struct tidier *tidier, struct interner *groups, uint32_
 			 enum state state)
 {
 	const struct profile *profile = tidier->profile;
-	struct stack stack = id == NO_ID ? (struct stack){0} : profile_stack(profile, id);
+	struct stack stack = stack_or_none(profile, id);
 	uint32_t own_depth = runtime_depth(profile, stack), depth = 0;
 
 	tidier->words.count = 0;
@@ -165,48 +177,6 @@ static void join_blame(struct tidier *tidier, struct lock *lock)
 	interner_free(&groups);
 }
 
-static bool takes_work(struct tidier *tidier, const struct lock_activity *activity)
-{
-	const struct profile *profile = tidier->profile;
-
-	if (activity->state != STATE_BLOCKED || activity->stack == NO_ID)
-		return false;
-	profile_stack_functions(profile, activity->stack, &tidier->words);
-	array_for_each(function, &tidier->words)
-		if (matches_any(PATTERNS("*sync::mpsc::*recv*", "*sync::mpmc::*recv*", "accept",
-					 "accept4"),
-				without_glibc_prefix(profile->functions.items[*function].name)))
-			return true;
-	return false;
-}
-
-static uint32_t waiting_function(struct tidier *tidier, uint32_t id)
-{
-	struct stack stack;
-
-	if (id == NO_ID)
-		return NO_ID;
-	stack = profile_stack(tidier->profile, id);
-	return function_at(tidier->profile, stack.sites[waiting_site(&tidier->own_code, stack)]);
-}
-
-/* In a pool with a Mutex<Receiver>, one thread waits for work and the rest for their turn at it. */
-static bool is_queue_for_work(struct tidier *tidier, const struct lock *lock)
-{
-	uint32_t function = waiting_function(tidier, lock->waiters.items[0].stack);
-	uint64_t explained_ns = 0, queueing_ns = 0;
-
-	array_for_each(blame, &lock->blame) {
-		array_for_each(activity, &blame->meanwhile) {
-			explained_ns += activity->state == STATE_RUNQUEUE ? 0 : activity->wait_ns;
-			if (takes_work(tidier, activity) &&
-			    waiting_function(tidier, activity->stack) == function)
-				queueing_ns += activity->wait_ns;
-		}
-	}
-	return (double)queueing_ns > QUEUEING_SHARE * (double)explained_ns;
-}
-
 void tidy_lock_stacks(struct profile *profile)
 {
 	struct tidier tidier = {profile, {profile}};
@@ -220,7 +190,6 @@ void tidy_lock_stacks(struct profile *profile)
 		array_for_each(blame, &lock->blame)
 			join_activities(&tidier, blame);
 		lock_sort_stacks(lock);
-		lock->idle |= is_queue_for_work(&tidier, lock);
 	}
 	own_code_free(&tidier.own_code);
 	array_free(&tidier.words);

@@ -5,8 +5,8 @@
 #include "tool/model/profile.h"
 
 /*
- * Restores the function that a tail call took off a releasing stack, joins the stacks that a reader
- * takes for one, and marks as idle the locks at which threads only queue for work.
+ * Restores the function that a tail call took off a releasing stack, and joins the stacks that a
+ * reader takes for one.
  */
 void tidy_lock_stacks(struct profile *profile);
 

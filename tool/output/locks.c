@@ -118,9 +118,9 @@ static void print_blame_text(struct out *out, const struct profile *profile,
 			     const struct lock *lock)
 {
 	if (!lock->blame.count) {
-		if (!lock->idle)
-			out_string(out, "\n  No release was seen: that takes root, and a releaser "
-					"among the targets.\n");
+		if (!lock->idle && !profile_find_note(profile, "wall-privilege"))
+			out_string(out, "\n  No target was seen to release it: the waits timed "
+					"out, or another process ended them.\n");
 		return;
 	}
 	out_string(out, "\n  Kept waiting by\n");
