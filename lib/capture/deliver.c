@@ -14,14 +14,16 @@
 /* With `overwrite`, records of tasks and mappings wait for the samples, up to this many bytes. */
 #define MAX_HELD_BYTES ((size_t)16 << 20)
 
+#define NOTABLE_HOLD_MS 20
+
 struct shortfall {
-	uint64_t shed_stacks, shed_records, lost_side_band, lost_with_room, unprobed_tasks;
+	uint64_t shed_stacks, shed_records, lost_side_band, lost_with_room, unprobed_tasks, held_ms;
 };
 
 static void note_shortfall(struct perch_capture *capture, struct shortfall now)
 {
 	uint64_t sum = now.shed_stacks + now.shed_records + now.lost_side_band +
-		       now.lost_with_room + now.unprobed_tasks;
+		       now.lost_with_room + now.unprobed_tasks + now.held_ms;
 	struct perch_session *session = capture->session;
 
 	if (sum == capture->consumer.noted)
@@ -48,6 +50,12 @@ static void note_shortfall(struct perch_capture *capture, struct shortfall now)
 			     " new tasks, whose calls are missing; "
 			     "raise ulimit -n, or probe fewer functions",
 			     now.unprobed_tasks);
+	if (now.held_ms >= NOTABLE_HOLD_MS)
+		session_note(session, PERCH_NOTE_DEGRADED, "held-tasks",
+			     "new tasks were held for %" PRIu64
+			     " ms in all while their probes were opened, which adds to the time of "
+			     "whatever waited for them",
+			     now.held_ms);
 }
 
 static bool refill(struct perch_capture *capture, struct perch_error **error)
@@ -67,9 +75,9 @@ static bool refill(struct perch_capture *capture, struct perch_error **error)
 		eventfd_read(capture->ready_fd, &signals);
 		capture->ready_signalled = false;
 	}
-	shortfall = (struct shortfall){capture->shed_stacks, capture->shed_records,
+	shortfall = (struct shortfall){capture->shed_stacks,	capture->shed_records,
 				       capture->lost_side_band, capture->lost_with_room,
-				       capture->unprobed_tasks};
+				       capture->unprobed_tasks, capture->held_ns / NS_PER_MS};
 	pthread_mutex_unlock(&capture->queue.lock);
 	note_shortfall(capture, shortfall);
 	return collected || fail_memory(error);

@@ -1,5 +1,6 @@
 #include "lib/capture/probes.h"
 
+#include "common/clock.h"
 #include "lib/capture/channel.h"
 #include "lib/capture/descriptors.h"
 #include "lib/event/follow.h"
@@ -10,6 +11,7 @@
 static void arrived(pid_t tid, void *context)
 {
 	struct perch_capture *capture = context;
+	uint64_t start_ns = monotonic_ns();
 	bool opened;
 
 	pthread_mutex_lock(&capture->open_lock);
@@ -19,6 +21,7 @@ static void arrived(pid_t tid, void *context)
 			opened &= descriptors_follow(*live, tid, NULL);
 	pthread_mutex_unlock(&capture->open_lock);
 	capture->unprobed_tasks += !opened;
+	capture->held_ns += monotonic_ns() - start_ns;
 }
 
 static bool is_idle(const struct live_event *live, const struct descriptor *descriptor)

@@ -108,6 +108,7 @@ struct perch_capture {
 	struct map followed_tids;
 	size_t idle_descriptors; /* of followed tasks that have gone */
 	atomic_size_t unprobed_tasks;
+	_Atomic uint64_t held_ns; /* that new tasks waited for their probes */
 
 	/* Under queue.lock. */
 	struct queue queue;

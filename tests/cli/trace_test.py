@@ -26,9 +26,10 @@ def result():
 
 
 def caveats():
-    """The notes, less the one that depends on the machine's speed."""
+    """The notes, less those that depend on the machine's speed."""
+    timed = ["probe-cost", "held-tasks"]
     notes = [note for note in result()["notes"] if note["kind"] != "fact"]
-    return " ".join(note["text"] for note in notes if note["key"] != "probe-cost")
+    return " ".join(note["text"] for note in notes if note["key"] not in timed)
 
 
 def callers(function):
@@ -202,6 +203,13 @@ def test_a_program_behind_a_wrapper_that_forks(name, command):
     Path("Makefile").write_text("all:\n\t./writers\n")
     environment = {"PATH": f"{program('writers.c').parent}:{os.environ['PATH']}"}
     assert trace_one(name, *command, env=environment) == ((10, 10), "")
+
+
+@needs_root
+def test_a_program_that_the_command_replaces():
+    shutil.copy(program("writers.c"), "writers")
+    script = f"cat {program('writers.c', '-O1')} > writers && exec ./writers"
+    assert trace_one("writers:corrupt", "sh", "-c", script)[0] == (10, 10)
 
 
 @needs_root

@@ -34,6 +34,15 @@ static bool add_probe(struct placer *placer, const char *spec, struct perch_even
 	       must(array_push(&placer->set->probes, probe));
 }
 
+/* Without the event's name, which for a uprobe has a descriptor in place of the file. */
+static const char *refusal_text(const struct placer *placer)
+{
+	const char *text = placer->error->message, *name = strstr(text, ":/proc/self/fd/");
+	const char *rest = name ? strstr(name, ": ") : NULL;
+
+	return rest ? rest + strlen(": ") : text;
+}
+
 static void note_trouble(struct placer *placer, const char *name, const char *what)
 {
 	struct arena *arena = &placer->probing->arena;
@@ -41,7 +50,7 @@ static void note_trouble(struct placer *placer, const char *name, const char *wh
 	profile_note(&placer->probing->profile, PERCH_NOTE_DEGRADED,
 		     must(arena_printf(arena, "probe:%s", name)),
 		     must(arena_printf(arena, "%s %s: %s", name, what,
-				       placer->error ? placer->error->message
+				       placer->error ? refusal_text(placer)
 						     : "its code could not be decoded to find "
 						       "where it returns; try --return-probes")));
 }
@@ -52,7 +61,7 @@ static void note_untraced(struct placer *placer, const char *name, size_t wanted
 	enum perch_error_code code = placer->error->code;
 
 	if (wanted == 1 || code == PERCH_ERROR_PERMISSION || code == PERCH_ERROR_LIMIT)
-		die("cannot trace %s: %s", name, placer->error->message);
+		die("cannot trace %s: %s", name, refusal_text(placer));
 	note_trouble(placer, name, "is not traced");
 }
 
@@ -235,7 +244,7 @@ void place_call_probes(struct probing *probing, const struct function_choice *ch
 	array_for_each(name, &choice->kernel)
 		probe_kernel_function(&placer, *name, wanted);
 	if (placer.error && !set->functions.count)
-		die("cannot trace any of these functions: %s", placer.error->message);
+		die("cannot trace any of these functions: %s", refusal_text(&placer));
 	perch_error_free(placer.error);
 	interner_free(&placer.specs);
 	array_free(&placer.spec_probes);

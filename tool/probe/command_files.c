@@ -57,6 +57,16 @@ static void add_from_search_path(path_list *paths, struct arena *arena, const ch
 	}
 }
 
+/* A file that a command names twice, as in "cp new x && ./x", may be another when it runs. */
+static bool is_named_once(const path_list *words, const char *word)
+{
+	size_t count = 0;
+
+	array_for_each(other, words)
+		count += strcmp(basename(*other), basename(word)) == 0;
+	return count == 1;
+}
+
 static void add_word(path_list *paths, struct arena *arena, const char *word)
 {
 	add_if_binary(paths, arena, word);
@@ -66,13 +76,21 @@ static void add_word(path_list *paths, struct arena *arena, const char *word)
 
 void add_command_files(path_list *paths, struct arena *arena, const char *const *arguments)
 {
+	path_list words = {0};
+
 	for (; *arguments; arguments++) {
 		char *rest = must(arena_strdup(arena, *arguments));
 
-		if (strpbrk(rest, WORD_SEPARATORS))
-			add_word(paths, arena, rest);
+		if (strpbrk(rest, WORD_SEPARATORS) && access(rest, F_OK) == 0) {
+			must(array_push(&words, rest));
+			continue;
+		}
 		for (const char *word; (word = strsep(&rest, WORD_SEPARATORS));)
 			if (*word)
-				add_word(paths, arena, word);
+				must(array_push(&words, word));
 	}
+	array_for_each(word, &words)
+		if (is_named_once(&words, *word))
+			add_word(paths, arena, *word);
+	array_free(&words);
 }

@@ -167,12 +167,23 @@ static void find_scoped_variable(struct image_file *file, const char *written, u
 	arena_free(&arena);
 }
 
+/* "f(int*)::n" is also a glob, which "f(int const*)::n" matches. */
+static void prefer_exact(match_list *matches, const char *written)
+{
+	bool has_exact = false;
+
+	array_for_each(match, matches)
+		has_exact |= strcmp(match->symbol->name, written) == 0;
+	array_keep_if(match, matches, !has_exact || strcmp(match->symbol->name, written) == 0);
+}
+
 static match_list find_matches(const struct image *image, struct arena *arena,
 			       struct scoped_name name)
 {
 	match_list matches = image_find(image, name, DATA_KINDS | CODE_KINDS);
 	struct scoped_name in_function = name;
 
+	prefer_exact(&matches, name.name);
 	/* gcc calls a function's static variable NAME.1, and clang FUNCTION.NAME. */
 	for (int style = 0; style < 2 && !matches.count; style++) {
 		array_free(&matches);
