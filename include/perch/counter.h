@@ -22,7 +22,7 @@ enum perch_count_status {
 struct perch_count {
 	const char *name;
 	enum perch_count_status status;
-	const char *reason; /* why there is no value, or what it leaves out; else NULL */
+	const char *reason; /* why there is no value, or how it differs from the spec; else NULL */
 	uint64_t value;	    /* scaled to the time enabled */
 	uint64_t raw_value;
 	uint64_t enabled_ns;

@@ -7,6 +7,8 @@
 #include "lib/event/open.h"
 #include "lib/event/switches.h"
 
+static const char every_mode[] =
+	"a clock counts user and kernel time alike, whatever its modifiers";
 static const char user_mode_only[] =
 	"user mode only, since observing the kernel needs privilege; run with sudo to include it";
 static const char kernel_mode_only[] =
@@ -67,6 +69,8 @@ static void note_modes(struct counted_event *event, const struct member *member)
 {
 	const struct spec *spec = member->spec;
 
+	if (!event->reason && spec_is_clock(spec) && spec->modes_given)
+		event->reason = every_mode;
 	if (event->reason || !member->attr.perf.exclude_kernel || spec_is_clock(spec))
 		return;
 	if (spec_needs_kernel(spec))

@@ -265,7 +265,7 @@ def test_a_recording_on_standard_input_goes_before_perf_data(command):
         os.write(writer, content)
         os.close(writer)
         with open(reader, "rb") as pipe:
-            assert result(stdin=pipe) == expected
+            assert result(stdin=pipe) == result("-i", "-", input=content)
 
 
 @pytest.mark.parametrize(
@@ -282,4 +282,4 @@ def test_any_other_pipe_is_left_alone(content, ends):
         feed.close()
         assert pipe.read() == content
     assert done.stdout == perch("script").stdout != ""
-    assert ("give -i -" in done.stderr) == (not content and not ends)
+    assert ("give -i -" in done.stderr) == (not ends)

@@ -7,8 +7,7 @@
 
 #include "tool/base/fatal.h"
 
-/* Time for the other end of a pipeline to start. An idle pipe must not hold a script up for long.
- */
+/* Long enough for a pipeline's other end to start, short enough for a script with an idle pipe. */
 #define PIPE_PATIENCE_MS 200
 #define MAGIC_BYTES 8
 
@@ -66,6 +65,9 @@ static bool standard_input_has_recording(void)
 		if (size >= (ssize_t)strlen(magics[i]) &&
 		    !memcmp(head, magics[i], strlen(magics[i])))
 			return true;
+	if (size > 0)
+		warn_user("standard input is no recording, so " DEFAULT_RECORDING
+			  " is read; give -i - for folded stacks, or -i " DEFAULT_RECORDING);
 	return false;
 }
 

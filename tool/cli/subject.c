@@ -54,8 +54,8 @@ static struct span measure_span(const char *path, bool to_the_end)
 	struct span span;
 
 	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
-		die_usage(
-			"a pipe can be read only once, so --time needs a unit here, as in 1.5s,3s");
+		die_usage("standard input or a pipe is read only once, so --time needs a unit "
+			  "here, as in 1.5s,3s");
 	session = open_recording(path, NULL, &file);
 	totals = perch_session_totals(session);
 	while ((to_the_end || !totals->first_time_ns) &&

@@ -75,6 +75,7 @@ const struct command default_command = {
 			{"Target", scope_option_specs, FIELD(target)},
 			{"Recording", default_option_specs, 0},
 			{"Recording", sampling_option_specs, FIELD(recording.sampling)},
+			{"Recording", mode_option_specs, FIELD(recording.sampling.mode)},
 			{"Recording", ring_option_specs, FIELD(recording.sampling.ring_size)},
 			{"Result", profile_output_option_specs, FIELD(report.output)},
 			{"Result", view_option_specs, FIELD(report.subject)},

@@ -207,6 +207,7 @@ const struct command top_command = {
 			{"Target", task_option_specs, FIELD(target)},
 			{"Target", scope_option_specs, FIELD(target)},
 			{"Sampling", sampling_option_specs, FIELD(sampling)},
+			{"Sampling", mode_option_specs, FIELD(sampling.mode)},
 			{"Sampling", ring_option_specs, FIELD(sampling.ring_size)},
 			{"Display", top_option_specs, 0},
 			{0},
