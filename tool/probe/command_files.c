@@ -57,7 +57,7 @@ static void add_from_search_path(path_list *paths, struct arena *arena, const ch
 	}
 }
 
-/* A file that a command names twice, as in "cp new x && ./x", may be another when it runs. */
+/* A file that a script names twice, as in "cp new x && ./x", may be another when it runs. */
 static bool is_named_once(const path_list *words, const char *word)
 {
 	size_t count = 0;
@@ -74,23 +74,25 @@ static void add_word(path_list *paths, struct arena *arena, const char *word)
 		add_from_search_path(paths, arena, word);
 }
 
-void add_command_files(path_list *paths, struct arena *arena, const char *const *arguments)
+static void add_script(path_list *paths, struct arena *arena, const char *script)
 {
+	char *rest = must(arena_strdup(arena, script));
 	path_list words = {0};
 
-	for (; *arguments; arguments++) {
-		char *rest = must(arena_strdup(arena, *arguments));
-
-		if (strpbrk(rest, WORD_SEPARATORS) && access(rest, F_OK) == 0) {
-			must(array_push(&words, rest));
-			continue;
-		}
-		for (const char *word; (word = strsep(&rest, WORD_SEPARATORS));)
-			if (*word)
-				must(array_push(&words, word));
-	}
+	for (const char *word; (word = strsep(&rest, WORD_SEPARATORS));)
+		if (*word)
+			must(array_push(&words, word));
 	array_for_each(word, &words)
 		if (is_named_once(&words, *word))
 			add_word(paths, arena, *word);
 	array_free(&words);
+}
+
+void add_command_files(path_list *paths, struct arena *arena, const char *const *arguments)
+{
+	for (; *arguments; arguments++) {
+		add_word(paths, arena, *arguments);
+		if (strpbrk(*arguments, WORD_SEPARATORS))
+			add_script(paths, arena, *arguments);
+	}
 }
