@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -87,7 +86,6 @@ def test_statics_of_overloads_are_offered_by_name():
     assert "ambiguous" in done.stderr and "shop::Cart::add(int) const::counter" in done.stderr
 
 
-@pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
 @pytest.mark.parametrize("flags", [(), ("-Csymbol-mangling-version=v0",)])
 def test_rust_statics(flags):
     names = ["crate::TOTAL", "stats::TOTAL", "Meter::tick::CALLS", "Meter::drop::CALLS"]

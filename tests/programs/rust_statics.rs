@@ -5,7 +5,7 @@ static TOTAL: AtomicU64 = AtomicU64::new(0); // 1
 
 fn add_times(counter: &AtomicU64, times: u64) {
     for _ in 0..times {
-        std::hint::black_box(counter).fetch_add(1, SeqCst);
+        unsafe { std::ptr::read_volatile(&counter) }.fetch_add(1, SeqCst);
     }
 }
 
