@@ -160,7 +160,7 @@ def dwarf() -> None:
     race(
         f"perf's DWARF recording of g++: {describe(data)}",
         available(Contender("cat", ["cat", data]), ours, perf, peer),
-        rounds=5,
+        rounds=21,
     )
     verdicts.agree(
         "samples, with perf",

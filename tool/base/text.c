@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -96,9 +97,10 @@ int text_width(const char *text)
 	int width = 0;
 
 	while (*text) {
-		size_t size = text_printable(text);
+		bool is_plain = *text >= ' ' && *text <= '~';
+		size_t size = is_plain ? 1 : text_printable(text);
 
-		width += size ? character_width(text) : ESCAPE_WIDTH;
+		width += is_plain ? 1 : size ? character_width(text) : ESCAPE_WIDTH;
 		text += MAX(size, 1);
 	}
 	return width;
@@ -160,6 +162,13 @@ struct short_text percent_text(double fraction)
 	/* Only the whole is shown as 100%. */
 	if (fraction > 0.999 && fraction < 1)
 		fraction = 0.999;
+	/* A long table is mostly these, and printf is slow to round. */
+	if (fraction >= 0 && fraction < 0.099) {
+		int tenths = (int)lrint(fraction * 1000);
+
+		return (struct short_text){
+			{(char)('0' + tenths / 10), '.', (char)('0' + tenths % 10), '%'}};
+	}
 	snprintf(result.text, sizeof(result.text), "%.1f%%", fraction * 100);
 	return result;
 }
