@@ -280,30 +280,36 @@ static void adopt_children(struct tree *tree, struct tree_node *node)
 /* Most paths usually go one way, most likely that of the first: those stay where they are. */
 void tree_expand(struct tree *tree, struct tree_node *node)
 {
-	size_t stayed = 0, strayed = 0;
+	size_t count = node->path_count, stayed = 0, strayed = 0;
+	struct tree_node first = {0}; /* summed here, which is quicker than among the children */
 
 	if (node->expanded)
 		return;
-	for (size_t i = 0; i < node->path_count; i++) {
-		struct path *paths = &tree->paths.items[node->first_path];
-		const struct path *ahead = &paths[MIN(i + PREFETCH_DISTANCE, node->path_count - 1)];
-		struct path *path = &paths[stayed];
+	for (size_t i = 0; i < count; i++) {
+		struct path *paths = &tree->paths.items[node->first_path], *path = &paths[stayed];
+		const struct path *ahead = &paths[MIN(i + PREFETCH_DISTANCE, count - 1)];
 		uint32_t function;
 
 		if (is_at_site(ahead))
 			__builtin_prefetch(site_at(tree, ahead));
-		*path = paths[i];
+		if (stayed != i)
+			*path = paths[i];
 		function = advance(tree, path);
 		if (function == NO_ID) {
 			node->self += path->weight;
-			continue;
-		}
-		count_into_child(tree, path, function);
-		if (function == tree->children.items[0].function)
-			stayed++;
-		else
+		} else if (!stayed || function == first.function) {
+			if (!stayed++)
+				count_into_child(tree, path, function);
+			first.function = function;
+			first.total += path->weight;
+		} else {
+			count_into_child(tree, path, function);
 			tree->strays[strayed++] = (struct stray){*path, function};
+		}
 	}
+	first.path_count = stayed;
+	if (stayed)
+		tree->children.items[0] = first;
 	lay_out_children(tree, node->first_path);
 	if (stayed)
 		tree->children.items[0].path_count = stayed;
