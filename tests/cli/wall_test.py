@@ -127,13 +127,15 @@ def was_stormy():
 
 @needs_root
 def test_a_storm_of_switches_is_thinned_and_says_so():
-    record_wall(program("rally.c"), 60000)
+    rounds = 60000
+    record_wall(program("rally.c"), rounds)
     summary = perch_json("sched", "--summary")
     assert {"wall-thinned", "wall-distortion"} <= note_keys(summary) or not was_stormy()
     stacks = folded("--view", "offcpu")
     total = sum(thread["runqueue_ns"] + thread["blocked_ns"] for thread in summary["threads"])
     if not summary["lost"]:
-        assert sum(thread["switches"] for thread in summary["threads"]) >= 120000
+        # Two a round, but the child's last turn ends with its exit, which is no switch.
+        assert sum(thread["switches"] for thread in summary["threads"]) >= 2 * rounds - 1
         assert time_in(stacks) == approx(total, rel=0.01)
         assert time_in(stacks, "main") > 0.9 * total
 
