@@ -26,7 +26,9 @@ def test_lines_and_instructions_add_up_to_the_report(recorded):
     assert result["self"] == row["self"] > 0
     assert sum(line["self"] for line in result["lines"]) == row["self"]
     assert sum(each["self"] for each in result["instructions"]) == row["self"]
-    assert "line of innermost" in hottest(result["lines"])["text"]
+    # Which line of the loop takes the interrupts is up to the CPU.
+    body = next(i for i, line in enumerate(result["lines"]) if "of innermost" in line["text"])
+    assert sum(line["self"] for line in result["lines"][body - 1 : body + 1]) > 0.9 * row["self"]
     assert "call of middle" in hottest(result["lines"][::-1], "total")["text"]
     assert hottest(result["instructions"])["inlined"] == "innermost"
 
