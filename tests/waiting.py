@@ -28,6 +28,12 @@ def urgency():
         os.sched_setscheduler(0, policy, parameters)
 
 
+def stolen_ns():
+    """How long a hypervisor has kept this machine's CPUs from running, since it started."""
+    with open("/proc/stat") as statistics:
+        return int(statistics.readline().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
 @urgency()
 def record_wall(*command, ordinary=False, options=()):
     """Records a program that prints JSON, and returns that."""

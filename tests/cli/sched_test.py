@@ -9,7 +9,7 @@ import random
 import perfdata
 import pytest
 from support import needs_namespaces, needs_root, perch, perch_json, program, run
-from waiting import either_user, folded, note_keys
+from waiting import either_user, folded, note_keys, stolen_ns
 
 STATES = "run_ns", "runqueue_ns", "blocked_ns"
 SOURCES = "tracepoints", "switch records", "context-switches"
@@ -32,11 +32,6 @@ def check_rivals(printed, result, stolen):
         assert clock["runqueue_ns"] * 0.97 < thread["runqueue_ns"]
         assert thread["runqueue_ns"] < clock["runqueue_ns"] * 1.03 + thread["delay_max_ns"]
     check_lifetimes(result["threads"])
-
-
-def stolen_ns():
-    with open("/proc/stat") as statistics:
-        return int(statistics.readline().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
 def perf_record(*arguments, prefix=()):

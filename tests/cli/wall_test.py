@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 from support import PERCH, needs_namespaces, needs_root, perch, perch_json, program, run
-from waiting import dozing, either_user, folded, note_keys, record_wall, time_in
+from waiting import dozing, either_user, folded, note_keys, record_wall, stolen_ns, time_in
 
 MS = 10**6
 
@@ -25,11 +25,15 @@ def test_unsampled_kernel_time_goes_to_no_function(ordinary):
 
 @either_user
 def test_time_matches_what_the_program_measured(ordinary):
-    measured = record_wall(program("waits.c"), ordinary=ordinary)
+    waits, before = program("waits.c"), stolen_ns()
+    measured = record_wall(waits, ordinary=ordinary)
+    # Stolen time gets no sample, so for an ordinary user it has no stack.
+    stolen = (stolen_ns() - before) * ordinary
     stacks = folded()
     tolerance = 0.05 if ordinary else 0.03
     for name in ["compute", "sleep_long"] + ["sleep_short"] * (not ordinary):
-        assert time_in(stacks, "main", name) == approx(measured[name], rel=tolerance)
+        found, margin = time_in(stacks, "main", name), tolerance * measured[name]
+        assert measured[name] - margin - stolen <= found <= measured[name] + margin
     (thread,) = perch_json("sched", "--summary")["threads"]
     assert time_in(stacks) == approx(thread["lifetime_ns"], rel=0.001)
     assert thread["unknown_ns"] == 0
