@@ -41,8 +41,11 @@ def test_pprof_shows_the_same_weights(recordings):
 def test_pprof_shows_the_same_times(recordings):
     for row, (_, total) in both_tables(recordings / "wall", "wall", "-unit=ns"):
         assert total == row["total"]
-    for row, (flat, _) in both_tables(recordings / "wall", "offcpu", "-unit=ns", "-show=convoy"):
-        if row["module"] == "convoy" and not row["symbol"].endswith(("@plt", "_start")):
+    # A wait in a stub or in start-up code is the self time of the function that called it.
+    runtime = "@plt$|^__|^_start$"
+    options = "-unit=ns", "-show=convoy", f"-hide={runtime}"
+    for row, (flat, _) in both_tables(recordings / "wall", "offcpu", *options):
+        if row["module"] == "convoy" and not re.search(runtime, row["symbol"]):
             assert flat == row["self"]
 
 
